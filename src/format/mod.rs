@@ -1,0 +1,5 @@
+//! What do these bytes mean?
+
+mod id;
+
+pub use id::Id128;

@@ -1,0 +1,10 @@
+//! Reads systemd journal files.
+
+mod error;
+mod format;
+
+#[cfg(all(feature = "capi", target_os = "linux"))]
+mod capi;
+
+pub use error::{Error, ErrorKind, Result};
+pub use format::Id128;
