@@ -1,0 +1,50 @@
+//! Running other programs.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Command;
+
+use super::settings;
+
+/// Runs `command` and returns its standard output. Fails the test, showing all output, if it fails.
+#[track_caller]
+pub fn output(command: &mut Command) -> Vec<u8> {
+    let result = command
+        .output()
+        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(
+        result.status.success(),
+        "{command:?} ended with {}\n{}{}",
+        result.status,
+        String::from_utf8_lossy(&result.stdout),
+        String::from_utf8_lossy(&result.stderr),
+    );
+    result.stdout
+}
+
+/// Like [`output`], for text.
+#[track_caller]
+pub fn text(command: &mut Command) -> String {
+    String::from_utf8_lossy(&output(command)).into_owned()
+}
+
+/// The C compiler, set to build `program` from `source` with warnings as errors.
+pub fn cc(source: &Path, program: &Path) -> Command {
+    let mut command = Command::new(std::env::var_os("CC").unwrap_or_else(|| "cc".into()));
+    command.args(["-O2", "-g", "-Wall", "-Wextra", "-Werror", "-o"]);
+    command.arg(program).arg(source);
+    command
+}
+
+/// journalctl 262.
+pub fn stock_journalctl() -> Command {
+    Command::new(settings::stock("bin/journalctl"))
+}
+
+/// Runs `program` beside a throwaway journald, with `configuration` added to its `[Journal]`
+/// section. Needs root.
+pub fn beside_private_journald(configuration: &str, program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(settings::repository().join("scripts/private-journald.sh"));
+    command.env("JOURNALD_CONF", configuration).arg(program);
+    command
+}

@@ -1,0 +1,72 @@
+//! Where the things outside the repository are, and what happens without them.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+/// The repository's top directory. The benchmark is a package one level below it.
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .find(|directory| directory.join("tests/support").is_dir())
+        .expect("the repository holds tests/support")
+}
+
+/// The path in the environment variable `name`, else `default`; both relative to the repository.
+pub fn setting(name: &str, default: &str) -> PathBuf {
+    repository().join(std::env::var_os(name).unwrap_or_else(|| default.into()))
+}
+
+fn required(path: PathBuf, remedy: &str) -> PathBuf {
+    assert!(path.exists(), "{} is missing: {remedy}", path.display());
+    path
+}
+
+/// A file of stock systemd 262, such as `bin/journalctl`.
+pub fn stock(relative: &str) -> PathBuf {
+    required(
+        setting("JOURNALKIT_STOCK", "build/stock").join(relative),
+        "run `make test`, or point JOURNALKIT_STOCK at what scripts/stock-systemd.sh installed",
+    )
+}
+
+/// libsystemd 262.
+pub fn stock_library() -> PathBuf {
+    stock("lib/libsystemd.so.0")
+}
+
+/// A file of our own install tree, such as `lib/libjournalkit.so.0`.
+pub fn installed(relative: &str) -> PathBuf {
+    required(
+        setting("JOURNALKIT_ROOT", "build/root").join(relative),
+        "run `make all`, or point JOURNALKIT_ROOT at an install tree",
+    )
+}
+
+/// Our C library.
+pub fn our_library() -> PathBuf {
+    installed("lib/libjournalkit.so.0")
+}
+
+/// A path in the material that is kept outside the repository, or `None` after a loud skip.
+pub fn shared(relative: &str) -> Option<PathBuf> {
+    let path = setting("JOURNALKIT_SHARED", "../shared").join(relative);
+    let reason = format!("{} is missing (set JOURNALKIT_SHARED)", path.display());
+    available(path.exists(), &reason).then_some(path)
+}
+
+/// Whether we are root; says so loudly if not.
+#[cfg(unix)]
+pub fn root() -> bool {
+    available(rustix::process::geteuid().is_root(), "it needs root")
+}
+
+fn available(present: bool, reason: &str) -> bool {
+    if !present {
+        assert!(std::env::var_os("CI").is_none(), "cannot run: {reason}");
+        let thread = std::thread::current();
+        let test = thread.name().unwrap_or("a test");
+        // Not eprintln!, which the test harness hides when a test passes.
+        writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+    }
+    present
+}
