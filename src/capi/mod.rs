@@ -6,6 +6,9 @@
 //! Functions are named `jk_NAME`; the build script exports them as `NAME` with a symbol version.
 
 #![allow(unsafe_code, non_camel_case_types)]
-#![allow(clippy::missing_safety_doc, reason = "the rules are stated once, above")]
+#![allow(
+    clippy::missing_safety_doc,
+    reason = "the rules are stated once, above"
+)]
 
 mod boundary;

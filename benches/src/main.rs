@@ -1,0 +1,129 @@
+//! Times journalkit beside its peers, checks that the answers are equal, and prints tables.
+//!
+//! A suite is a function in [`SUITES`]. It takes its inputs from [`sets`], measures them, and
+//! hands the outcomes to a [`report::Table`].
+
+mod measure;
+mod reading;
+mod report;
+mod sdk;
+mod sets;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+mod workloads;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, Subcommand, ValueEnum};
+use rustix::process::{Resource, getrlimit, setrlimit};
+
+use report::Report;
+
+const SUITES: &[fn(&Options, &mut Report) -> Result<()>] = &[reading::run];
+
+/// Times journalkit beside libsystemd 252 and 262 and the systemd-journal-sdk crate.
+#[derive(Parser)]
+pub struct Options {
+    /// Measure every input and call, not only the headline tables
+    #[arg(long)]
+    all: bool,
+    /// Only these sets, such as host,fleet
+    #[arg(long, short, value_delimiter = ',')]
+    set: Vec<String>,
+    /// Only these workloads, such as step,scan
+    #[arg(long, short, value_delimiter = ',')]
+    workload: Vec<String>,
+    /// Runs in each process; fewer once two seconds have passed
+    #[arg(long, default_value_t = 3)]
+    repeats: u32,
+    /// Processes for each contender, which take turns
+    #[arg(long, default_value_t = 2)]
+    rounds: u32,
+    /// Leave journalkit out
+    #[arg(long)]
+    peers_only: bool,
+    /// Also write the tables to this file
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    #[command(subcommand)]
+    task: Option<Task>,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Make these sets without measuring, and print their directories
+    Make { sets: Vec<String> },
+    /// Run one workload on a Rust API, as workloads.c does on a C library
+    Rust {
+        reader: RustReader,
+        directory: PathBuf,
+        workload: String,
+        #[arg(default_value_t = 5)]
+        repeats: u32,
+    },
+}
+
+#[derive(Clone, ValueEnum)]
+enum RustReader {
+    Sdk,
+}
+
+impl Options {
+    fn selects(&self, set: &str, workload: &str) -> bool {
+        let allows = |names: &[String], name| names.is_empty() || names.iter().any(|n| n == name);
+        allows(&self.set, set) && allows(&self.workload, workload)
+    }
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    match &options.task {
+        Some(Task::Make { sets }) => {
+            for set in sets {
+                if let Some(directory) = sets::directory(set)? {
+                    println!("{}", directory.display());
+                }
+            }
+        }
+        Some(Task::Rust {
+            reader,
+            directory,
+            workload,
+            repeats,
+        }) => {
+            let run = match reader {
+                RustReader::Sdk => workloads::run::<sdk::Sdk>,
+            };
+            println!("{}", run(directory, workload, *repeats)?);
+        }
+        None => compare(&options)?,
+    }
+    Ok(())
+}
+
+fn compare(options: &Options) -> Result<()> {
+    // The peers need a descriptor for each file.
+    let mut descriptors = getrlimit(Resource::Nofile);
+    descriptors.current = descriptors.maximum;
+    setrlimit(Resource::Nofile, descriptors)?;
+
+    let mut report = Report::default();
+    for suite in SUITES {
+        suite(options, &mut report)?;
+    }
+    ensure!(
+        !report.markdown.is_empty(),
+        "no row has that set and workload; rows outside the headline tables need --all"
+    );
+    report.line("\nRatio: the best peer's figure over ours. ≠: a different answer.");
+    if let Some(path) = &options.markdown {
+        std::fs::write(path, report.markdown.trim_start())?;
+    }
+    ensure!(
+        report.wrong.is_empty(),
+        "wrong answers:\n{}",
+        report.wrong.join("\n")
+    );
+    Ok(())
+}
