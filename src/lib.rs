@@ -2,6 +2,7 @@
 
 mod error;
 mod format;
+pub mod host;
 
 #[cfg(all(feature = "capi", target_os = "linux"))]
 mod capi;

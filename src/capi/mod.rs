@@ -12,3 +12,9 @@
 )]
 
 mod boundary;
+mod catalog;
+mod id128;
+mod printf;
+mod send;
+
+std::arch::global_asm!(include_str!(concat!(env!("OUT_DIR"), "/hidden.s")));
