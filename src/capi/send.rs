@@ -102,8 +102,6 @@ pub unsafe extern "C" fn jk_sd_journal_stream_fd_with_namespace(
 }
 
 /// The body of `sd_journal_print` and its variants.
-///
-/// cbindgen:ignore
 #[unsafe(no_mangle)]
 unsafe extern "C" fn jk_print_format(
     priority: c_int,
@@ -131,8 +129,6 @@ unsafe extern "C" fn jk_print_format(
 }
 
 /// The body of `sd_journal_send` and its variant.
-///
-/// cbindgen:ignore
 #[unsafe(no_mangle)]
 unsafe extern "C" fn jk_send_formats(
     at: *const Location,

@@ -1,0 +1,137 @@
+# make            build an install tree in build/root
+# make run        build examples/last-entries.c against it, and read a journal
+# make test       run every test; installs what they need, and some need root
+# make lint       run the formatters' and linters' checks
+# make headers    regenerate include/journalkit
+# make install    copy the tree to $(DESTDIR)$(PREFIX); `make uninstall` removes it
+# make deb        write Debian packages to build/deb
+
+PREFIX ?= /usr/local
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= target
+VERSION := $(shell sed -n '/^version = /{s/[^"]*"//;s/"//p;q}' Cargo.toml)
+
+ROOT := build/root
+RELEASE := $(CARGO_TARGET_DIR)/release
+SOURCES := Cargo.toml Cargo.lock build.rs $(shell find src -name '*.rs' -o -name '*.c')
+CBINDGEN := build/tools/bin/cbindgen
+RUFF := build/tools/python/bin/ruff
+
+export JOURNALKIT_STOCK ?= $(CURDIR)/build/stock
+export JOURNALKIT_SHARED ?= $(abspath ../shared)
+export JOURNALKIT_ROOT := $(CURDIR)/$(ROOT)
+export JOURNALKIT_DAEMONS ?= $(CURDIR)/build/daemons
+
+# Everything that is installed, relative to the prefix. Each has a rule for its place in $(ROOT).
+PROGRAMS :=
+SHIM := $(addprefix lib/journalkit/,libsystemd.so.0 libsystemd.so libjournalkit.so.0 libjournalkit-stock.so)
+PKGCONFIG := lib/pkgconfig/journalkit.pc lib/journalkit/pkgconfig/libsystemd.pc
+HEADERS := $(addprefix include/journalkit/,journalkit.h systemd/sd-id128.h systemd/sd-journal.h)
+LIBRARY := $(addprefix lib/libjournalkit.,so.0 so a) $(SHIM) $(PKGCONFIG) $(HEADERS) bin/journalkit-run
+MANUALS := $(foreach page,$(notdir $(wildcard man/*.[1-8])),share/man/man$(subst .,,$(suffix $(page)))/$(page))
+INSTALLED := $(LIBRARY) $(PROGRAMS) $(MANUALS)
+
+.PHONY: all library run test test-tools stock lint headers install uninstall deb clean
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+
+all: $(addprefix $(ROOT)/,$(INSTALLED))
+library: $(addprefix $(ROOT)/,$(LIBRARY))
+
+# Naming the crate types is what turns on link-time optimization.
+$(ROOT)/lib/libjournalkit.so.0 $(ROOT)/lib/libjournalkit.a &: $(SOURCES) scripts/static-library.sh
+	$(CARGO) rustc --locked --release --lib --features capi --crate-type cdylib,staticlib
+	install -Dm644 $(RELEASE)/libjournalkit.so $(ROOT)/lib/libjournalkit.so.0
+	scripts/static-library.sh $(RELEASE)/libjournalkit.a $(ROOT)/lib/libjournalkit.a
+
+$(ROOT)/lib/libjournalkit.so: | $(ROOT)/lib/libjournalkit.so.0
+	ln -sf libjournalkit.so.0 $@
+
+$(addprefix $(ROOT)/,$(SHIM)) &: scripts/shim.sh | $(ROOT)/lib/libjournalkit.so.0
+	scripts/shim.sh $(ROOT)/lib
+	@touch $(ROOT)/lib/journalkit/libjournalkit.so.0
+
+$(ROOT)/%.pc: pkgconfig/$$(@F) Cargo.toml
+	@mkdir -p $(@D)
+	sed 's|@PREFIX@|$(JOURNALKIT_ROOT)|; s|@VERSION@|$(VERSION)|' $< >$@
+
+$(ROOT)/include/%: include/%
+	install -Dm644 $< $@
+
+$(ROOT)/share/man/%: man/$$(@F)
+	install -Dm644 $< $@
+
+$(ROOT)/bin/journalkit-run: scripts/journalkit-run
+	install -D $< $@
+
+# One cargo run builds all of $(PROGRAMS). Without `capi`, so that they hold no C symbols.
+ifneq ($(PROGRAMS),)
+$(addprefix $(ROOT)/,$(PROGRAMS)) &: $(SOURCES)
+	$(CARGO) build --locked --release --bins --features cli
+	$(if $(filter bin/%,$(PROGRAMS)),install -D $(RELEASE)/journalkit $(ROOT)/bin/journalkit)
+	$(if $(filter libexec/%,$(PROGRAMS)),install -D $(RELEASE)/journalkit-plugin $(ROOT)/libexec/journalkit/journalkit.plugin)
+endif
+
+run:
+	@scripts/debian-packages.sh run
+	@$(MAKE) --no-print-directory library
+	$(CC) -Wall -Wextra -Werror examples/last-entries.c -o build/last-entries \
+		$$(PKG_CONFIG_PATH=$(ROOT)/lib/pkgconfig pkg-config --cflags --libs journalkit)
+	@echo; echo "The last entries of this machine's journal:"
+	@build/last-entries || { echo "(none that you can read)"; echo; \
+		echo "The last entries of tests/fixtures/sample:"; build/last-entries tests/fixtures/sample; }
+
+test-tools:
+	scripts/debian-packages.sh test "$(JOURNALKIT_DAEMONS)"
+
+stock: test-tools
+	scripts/stock-systemd.sh "$(JOURNALKIT_STOCK)"
+
+test: stock all
+	$(CARGO) test --locked --all-features --no-fail-fast
+
+$(CBINDGEN):
+	$(CARGO) install --quiet cbindgen --version 0.29.4 --locked --debug --root build/tools
+
+$(RUFF): | test-tools
+	/usr/bin/python3 -m venv build/tools/python
+	build/tools/python/bin/pip install --quiet 'ruff==0.14.*'
+
+headers: $(CBINDGEN)
+	CBINDGEN=$(CBINDGEN) scripts/headers.sh include/journalkit
+
+lint: test-tools $(CBINDGEN) $(RUFF)
+	$(CARGO) fmt --check
+	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
+	$(CC) -fsyntax-only -Wall -Wextra -Werror src/capi/variadics.c
+	shellcheck -x .ci/run scripts/journalkit-run $$(git ls-files '*.sh')
+	$(RUFF) check --no-cache
+	$(RUFF) format --no-cache --check
+	CBINDGEN=$(CBINDGEN) scripts/headers.sh build/headers
+	@diff -ru include/journalkit build/headers || { echo "The headers are stale: run make headers"; exit 1; }
+
+# Old files are unlinked, not overwritten: running programs have the library mapped.
+install: all
+	@set -e; umask 022; for file in $(INSTALLED); do \
+		to="$(DESTDIR)$(PREFIX)/$$file"; echo "$$to"; mkdir -p "$${to%/*}"; \
+		cp --no-dereference --remove-destination $(ROOT)/$$file "$$to"; \
+		[ -L "$$to" ] || chmod u=rwX,go=rX "$$to"; \
+	done
+	@cd "$(DESTDIR)$(PREFIX)" && sed -i 's|^prefix=.*|prefix=$(PREFIX)|' $(PKGCONFIG)
+
+uninstall:
+	@cd "$(DESTDIR)$(PREFIX)" && rm -fv $(INSTALLED) && for own in include lib libexec; do \
+		[ ! -d $$own/journalkit ] || find $$own/journalkit -type d -empty -delete; \
+	done
+
+deb: all
+	rm -rf build/deb
+	$(MAKE) --silent install PREFIX=/usr DESTDIR=build/deb/tree >/dev/null
+	scripts/deb.sh build/deb/tree $(VERSION) build/deb
+	rm -r build/deb/tree
+
+clean:
+	$(CARGO) clean
+	rm -rf build
+
+-include benches/bench.mk

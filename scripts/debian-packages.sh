@@ -1,0 +1,62 @@
+#!/bin/bash
+# Install the Debian packages that `make run` or `make test` needs and this machine lacks.
+# Uses sudo unless run as root.
+#
+#   debian-packages.sh run
+#   debian-packages.sh test DIR
+#
+# The log daemons that the tests drive are only unpacked, under DIR, so no service is started or
+# enabled and the system's own logging stays as it is.
+set -euo pipefail
+
+packages=(binutils gcc libc6-dev pkgconf)
+daemons=(fail2ban rsyslog syslog-ng-core)
+case "${1-} $#" in
+"run 1")
+    # Any working tools will do, on any distribution.
+    command -v cc >/dev/null && command -v objcopy >/dev/null && command -v pkg-config >/dev/null && exit
+    ;;
+"test 2")
+    packages+=(
+        cmake dpkg-dev g++ git golang-github-coreos-go-systemd-dev golang-go keyutils
+        liblinux-systemd-perl libsystemd-dev locales man-db meson mmdebstrap mount python3-pytest
+        python3-systemd python3-venv shellcheck systemd systemd-journal-remote tmux util-linux
+        valgrind xz-utils zstd
+    )
+    ;;
+*) echo "usage: $0 run | test DIR" >&2 && exit 2 ;;
+esac
+
+command -v apt-get >/dev/null || { echo "$0: no apt-get here; install the equivalents of: ${packages[*]}" >&2; exit 1; }
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+[ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+apt_get() { "${as_root[@]}" apt-get -qq -o DPkg::Lock::Timeout=120 --no-install-recommends --no-remove "$@"; }
+update_once() {
+    # One unreachable source should not stop us: installing fails if Debian's own is missing.
+    [ -n "${updated-}" ] || apt_get update || true
+    updated=yes
+}
+
+missing=()
+for package in "${packages[@]}"; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) = installed* ]] || missing+=("$package")
+done
+if [ ${#missing[@]} -gt 0 ]; then
+    echo "Installing ${missing[*]}"
+    update_once
+    apt_get install "${missing[@]}" >/dev/null
+fi
+
+if [ "$1" = test ] && [ ! -d "$2" ]; then
+    echo "Unpacking ${daemons[*]} in $2"
+    update_once
+    rm -rf "$2.partial" && mkdir -p "$2.partial"
+    (cd "$2.partial" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${daemons[@]}")
+    libraries=()
+    for deb in "$2.partial"/*.deb; do
+        dpkg-deb --extract "$deb" "$2.partial"
+        mapfile -t -O ${#libraries[@]} libraries < <(dpkg-deb --field "$deb" Depends | tr , '\n' | grep -E '^ ?lib')
+    done
+    apt_get satisfy "${libraries[@]}" >/dev/null
+    mv "$2.partial" "$2"
+fi
