@@ -219,6 +219,6 @@ fn program_name() -> Option<&'static [u8]> {
     let name =
         unsafe { CStr::from_ptr(std::ptr::NonNull::new(program_invocation_short_name)?.as_ptr()) }
             .to_bytes();
-    let is_plain = |byte: &u8| !byte.is_ascii_control() && !b"\"'\\".contains(byte);
-    name.iter().all(is_plain).then_some(name)
+    let is_plain = |byte: &u8| !byte.is_ascii_control() && !b"\"'\\*?[".contains(byte);
+    (!name.is_empty() && name.iter().all(is_plain) && str::from_utf8(name).is_ok()).then_some(name)
 }

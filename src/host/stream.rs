@@ -12,6 +12,9 @@ use rustix::net::{SocketAddrUnix, SocketType};
 
 use crate::{Error, Result};
 
+/// What leaves room in a file name for a machine ID and a dot.
+const MAX_NAMESPACE_LENGTH: usize = 222;
+
 /// How journald should treat the lines of a stream.
 ///
 /// ```no_run
@@ -89,7 +92,10 @@ impl Stream<'_> {
 }
 
 fn is_namespace_name(name: &[u8]) -> bool {
-    !matches!(name, b"" | b"." | b"..") && name.len() <= 255 && !name.contains(&b'/')
+    let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b":_.@-".contains(byte);
+    !matches!(name, b"" | b"." | b"..")
+        && name.len() <= MAX_NAMESPACE_LENGTH
+        && name.iter().all(is_allowed)
 }
 
 fn connect_to(path: &Path) -> Result<UnixStream> {
