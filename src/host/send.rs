@@ -22,6 +22,7 @@ const SOCKET: &CStr = c"/run/systemd/journal/socket";
 const SEND_BUFFER_SIZE: usize = 8 << 20;
 /// Entries up to this size are copied into one buffer, which the kernel takes faster than pieces.
 const SMALL_ENTRY: usize = 2048;
+const SHORT_PIECE: usize = 256;
 /// The kernel's limit on the pieces of one write.
 const MAX_PIECES: usize = 1024;
 const IDENTIFIER: &[u8] = b"SYSLOG_IDENTIFIER";
@@ -46,10 +47,13 @@ where
 {
     let fields = fields.into_iter();
     let mut datagram = ArrayVec::<u8, SMALL_ENTRY>::new();
-    let mut fits = true;
-    encode(fields.clone(), |piece| {
-        fits = fits && datagram.try_extend_from_slice(piece.bytes()).is_ok();
-    })?;
+    // A first guess, so that a large entry is not searched for newlines twice.
+    let mut fits = fields.clone().map(<[u8]>::len).sum::<usize>() < SMALL_ENTRY;
+    if fits {
+        encode(fields.clone(), |piece| {
+            fits = fits && datagram.try_extend_from_slice(piece.bytes()).is_ok();
+        })?;
+    }
     let sent = if fits {
         send_small(&datagram)
     } else {
@@ -91,7 +95,7 @@ fn encode<'a>(
     };
     let mut identified = None;
     for field in fields {
-        let Some(equals @ 1..) = memchr(b'=', field) else {
+        let Some(equals @ 1..) = field.iter().position(|&byte| byte == b'=') else {
             return Err(Errno::INVAL);
         };
         let (name, value) = (&field[..equals], &field[equals + 1..]);
@@ -134,13 +138,33 @@ fn send_small(datagram: &[u8]) -> Result<(), Errno> {
     }
 }
 
-/// Not inlined, so that small entries do without its 40 KiB of stack.
+/// Not inlined, so that small entries do without its large stack frame.
 #[inline(never)]
 fn send_large<'a>(fields: impl Iterator<Item = &'a [u8]>) -> Result<(), Errno> {
-    let mut pieces = ArrayVec::<Piece, MAX_PIECES>::new();
-    encode(fields, |piece| pieces.push(piece))?;
+    // The kernel charges for each slice, so short pieces are joined while there is room.
+    // The second half of the buffer is enough for the last of those and for every length.
+    let mut joined = ArrayVec::<u8, { 2 * SMALL_ENTRY }>::new();
+    let mut borrowed = ArrayVec::<(usize, &[u8]), MAX_PIECES>::new();
+    encode(fields, |piece| match piece {
+        Piece::Borrowed(bytes) if bytes.len() > SHORT_PIECE || joined.len() > SMALL_ENTRY => {
+            borrowed.push((joined.len(), bytes));
+        }
+        _ => joined
+            .try_extend_from_slice(piece.bytes())
+            .expect("room is kept"),
+    })?;
     let mut slices = ArrayVec::<IoSlice, MAX_PIECES>::new();
-    slices.extend(pieces.iter().map(|piece| IoSlice::new(piece.bytes())));
+    let mut start = 0;
+    for &(end, bytes) in borrowed.iter().chain(&[(joined.len(), &[][..])]) {
+        let parts = [&joined[start..end], bytes];
+        slices.extend(
+            parts
+                .into_iter()
+                .filter(|part| !part.is_empty())
+                .map(IoSlice::new),
+        );
+        start = end;
+    }
     match send_message(&slices, &mut SendAncillaryBuffer::default()) {
         Err(errno) if needs_memfd(errno) => send_memfd(&mut slices),
         result => result,
