@@ -1,5 +1,67 @@
-//! What do these bytes mean?
+//! What do these bytes mean? Everything here works on slices and distrusts them.
 
+mod codec;
+mod fault;
+mod hash;
+mod header;
 mod id;
+mod object;
 
+pub(crate) use codec::{Codec, Decoder};
+pub(crate) use fault::{Cause, Fault};
+pub use header::{FileState, Header};
 pub use id::Id128;
+pub(crate) use id::hex_digits;
+pub(crate) use object::{Arena, DataObject, EntryObject, Kind, Layout};
+
+/// The little-endian integer at `at`, which the caller knows to be inside `bytes`.
+#[inline(always)]
+pub(crate) fn u64_at(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(array_at(bytes, at))
+}
+
+/// As [`u64_at`], for four bytes.
+#[inline(always)]
+pub(crate) fn u32_at(bytes: &[u8], at: usize) -> u32 {
+    u32::from_le_bytes(array_at(bytes, at))
+}
+
+#[inline(always)]
+fn array_at<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+    let mut array = [0; N];
+    array.copy_from_slice(&bytes[at..at + N]);
+    array
+}
+
+/// Splits `NAME=value`. A payload without `=` is all name.
+#[inline]
+pub fn split_payload(payload: &[u8]) -> (&[u8], &[u8]) {
+    match payload.iter().position(|&byte| byte == b'=') {
+        Some(at) => (&payload[..at], &payload[at + 1..]),
+        None => (payload, &[]),
+    }
+}
+
+/// The value of `payload`, if its field is `name`.
+#[inline]
+pub(crate) fn value_of<'a>(payload: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
+    payload.strip_prefix(name)?.strip_prefix(b"=")
+}
+
+/// Whether `name` may be asked for: `A-Z0-9_`, and not starting with two underscores.
+#[inline]
+pub(crate) fn is_field_name(name: &[u8]) -> bool {
+    let allowed = |byte: &u8| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_');
+    !name.is_empty() && !name.starts_with(b"__") && name.iter().all(allowed)
+}
+
+/// Refuses what [`is_field_name`] does not accept.
+pub(crate) fn check_field_name(name: &[u8]) -> crate::Result<()> {
+    if is_field_name(name) {
+        return Ok(());
+    }
+    Err(crate::Error::invalid(format!(
+        "\"{}\" is not a field name: use capital letters, digits and underscores",
+        name.escape_ascii()
+    )))
+}

@@ -1,0 +1,51 @@
+//! What the files of one reader have in common.
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::residency::Residency;
+use super::{DamagePolicy, Notice};
+
+/// Notices that nobody collects are dropped, oldest first, past this number.
+const MOST_NOTICES: usize = 65_536;
+
+/// The damage policy, the notices and the memory budget of one reader.
+#[derive(Default)]
+pub(crate) struct Context {
+    pub policy: DamagePolicy,
+    print_notices: bool,
+    notices: Mutex<VecDeque<Notice>>,
+    pub(super) residency: Mutex<Residency>,
+}
+
+impl Context {
+    pub fn new(policy: DamagePolicy, print_notices: bool) -> Arc<Self> {
+        Arc::new(Self {
+            policy,
+            print_notices,
+            ..Self::default()
+        })
+    }
+
+    #[cold]
+    pub fn report(&self, notice: Notice) {
+        if self.print_notices {
+            let _ = std::io::stderr().write_all(format!("journalkit: {notice}\n").as_bytes());
+        }
+        let mut notices = self.notices();
+        if notices.len() == MOST_NOTICES {
+            notices.pop_front();
+        }
+        notices.push_back(notice);
+    }
+
+    pub fn notices(&self) -> MutexGuard<'_, VecDeque<Notice>> {
+        lock(&self.notices)
+    }
+}
+
+/// Locks even after a panic: what these locks guard is valid at every step.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,163 @@
+//! The hash tables and field chains: lookups that never scan entries.
+
+use super::{JournalFile, Odometer, Payloads};
+use crate::format::{Cause, DataObject, Fault, value_of};
+
+const BUCKET_SIZE: u64 = 16;
+
+/// One of a file's two hash tables.
+#[derive(Clone, Copy)]
+struct Table {
+    offset: u64,
+    buckets: u64,
+}
+
+/// What a walk along a hash chain needs from each object.
+struct Link<T> {
+    hash: u64,
+    next: u64,
+    found: Option<T>,
+}
+
+impl JournalFile {
+    fn table(&self, offset: u64, size: u64) -> Result<Table, Fault> {
+        let buckets = size / BUCKET_SIZE;
+        // A new file has no tables for a moment.
+        if buckets == 0 && self.header().n_entries != 0 {
+            return Err(Cause::BadTable.at(offset));
+        }
+        Ok(Table { offset, buckets })
+    }
+
+    fn data_table(&self) -> Result<Table, Fault> {
+        self.table(self.header().data_hash_table_offset, self.header().data_hash_table_size)
+    }
+
+    fn field_table(&self) -> Result<Table, Fault> {
+        self.table(self.header().field_hash_table_offset, self.header().field_hash_table_size)
+    }
+
+    /// Visits the objects of one bucket until one is found. Links must rise, so the walk ends.
+    fn walk_bucket<T>(
+        &self,
+        table: Table,
+        bucket: u64,
+        mut visit: impl FnMut(u64) -> Result<Link<T>, Fault>,
+    ) -> Result<Option<T>, Fault> {
+        let (mut offset, tail) = self.arena().bucket(table.offset, bucket)?;
+        let mut previous = 0;
+        while offset != 0 {
+            if offset <= previous {
+                return Err(Cause::Unordered.at(previous));
+            }
+            let link = visit(offset)?;
+            if link.found.is_some() {
+                return Ok(link.found);
+            }
+            if link.hash % table.buckets != bucket {
+                return Err(Cause::BadTable.at(offset));
+            }
+            (previous, offset) = (offset, link.next);
+        }
+        if previous < tail {
+            return Err(Cause::ShortChain.at(tail));
+        }
+        Ok(None)
+    }
+
+    /// The DATA object with exactly this payload.
+    pub(crate) fn find_data(&self, payload: &[u8]) -> Result<Option<DataObject<'_>>, Fault> {
+        let table = self.data_table()?;
+        let hash = self.header().hash(payload);
+        let Some(bucket) = hash.checked_rem(table.buckets) else {
+            return Ok(None);
+        };
+        self.walk_bucket(table, bucket, |offset| {
+            let data = self.arena().data(offset)?;
+            let equal = data.hash == hash && Payloads::default().of(&data)? == payload;
+            Ok(Link {
+                hash: data.hash,
+                next: data.next_hash,
+                found: equal.then_some(data),
+            })
+        })
+    }
+
+    /// The values of the field `name`, newest first.
+    pub(crate) fn values(&self, name: &[u8]) -> Result<ValueChain, Fault> {
+        let table = self.field_table()?;
+        let hash = self.header().hash(name);
+        let head = match hash.checked_rem(table.buckets) {
+            None => None,
+            Some(bucket) => self.walk_bucket(table, bucket, |offset| {
+                let field = self.arena().field(offset)?;
+                Ok(Link {
+                    hash: field.hash,
+                    next: field.next_hash,
+                    found: (field.name == name).then_some(field.head_data),
+                })
+            })?,
+        };
+        Ok(ValueChain {
+            next: head.unwrap_or(0),
+            previous: u64::MAX,
+            odometer: Odometer::default(),
+        })
+    }
+
+    /// The names of all fields, in bucket order.
+    pub(crate) fn field_names(&self) -> Result<Vec<&[u8]>, Fault> {
+        let table = self.field_table()?;
+        let mut names = Vec::new();
+        for bucket in 0..table.buckets {
+            self.walk_bucket::<()>(table, bucket, |offset| {
+                let field = self.arena().field(offset)?;
+                names.push(field.name);
+                Ok(Link {
+                    hash: field.hash,
+                    next: field.next_hash,
+                    found: None,
+                })
+            })?;
+        }
+        Ok(names)
+    }
+}
+
+/// A position among the values of one field.
+#[derive(Clone, Copy)]
+pub(crate) struct ValueChain {
+    next: u64,
+    previous: u64,
+    odometer: Odometer,
+}
+
+impl ValueChain {
+    /// The next older value. Links must fall, so the walk ends.
+    #[inline]
+    pub fn next<'a>(&mut self, file: &'a JournalFile) -> Result<Option<DataObject<'a>>, Fault> {
+        if self.next == 0 {
+            return Ok(None);
+        }
+        if self.next >= self.previous {
+            return Err(Cause::Unordered.at(self.previous));
+        }
+        let data = file.arena().data(self.next)?;
+        self.odometer.visit(file, self.next);
+        file.prefetch(data.next_field);
+        (self.previous, self.next) = (self.next, data.next_field);
+        Ok(Some(data))
+    }
+}
+
+impl Payloads {
+    /// The payload of `data`, which was reached through the chain of the field `name`.
+    #[inline]
+    pub fn named<'a>(&'a mut self, data: &DataObject<'a>, name: &[u8]) -> Result<&'a [u8], Fault> {
+        let payload = self.of(data)?;
+        match value_of(payload, name) {
+            Some(_) => Ok(payload),
+            None => Err(Cause::WrongField.at(data.offset)),
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Sorted lists of entry offsets: a file's main chain, a value's postings, or a list rebuilt in
+//! memory. One cursor serves them all, in both directions.
+
+use std::sync::Arc;
+
+use super::{Direction, END, START};
+use crate::format::{Arena, Cause, DataObject, Fault};
+
+/// The slots of one array, and their place in the list.
+#[derive(Clone, Copy, Default)]
+struct Segment {
+    first_index: usize,
+    capacity: usize,
+    slots: usize,
+}
+
+/// Random access to a list. Its chain of arrays is walked only as far as it is asked for.
+#[derive(Clone, Default)]
+pub(crate) struct EntryList {
+    len: usize,
+    /// The segment used last.
+    hot: Segment,
+    segments: Vec<Segment>,
+    /// A value's first entry, which is stored in its DATA object; else 0.
+    inline: u64,
+    first_array: u64,
+    /// The array behind the last of `segments`.
+    last_array: u64,
+    memory: Option<Arc<[u64]>>,
+}
+
+impl EntryList {
+    pub fn chain(first_array: u64, len: u64) -> Self {
+        let mut list = Self::default();
+        list.grow(first_array, len);
+        list
+    }
+
+    pub fn postings(data: &DataObject<'_>) -> Result<Self, Fault> {
+        if data.first_entry == 0 && data.n_entries != 0 {
+            return Err(Cause::BadCount.at(data.offset));
+        }
+        Ok(Self {
+            inline: data.first_entry,
+            ..Self::chain(data.entry_array, data.n_entries.max((data.first_entry != 0).into()))
+        })
+    }
+
+    pub fn in_memory(offsets: Arc<[u64]>) -> Self {
+        Self {
+            len: offsets.len(),
+            memory: Some(offsets),
+            ..Self::default()
+        }
+    }
+
+    /// Takes in entries that were appended to a chain.
+    pub fn grow(&mut self, first_array: u64, len: u64) {
+        self.first_array = first_array;
+        self.len = len.min(isize::MAX as u64) as usize;
+    }
+
+    /// Leaves out the last items, as long as they lie past `offset`.
+    pub fn drop_after(&mut self, arena: Arena<'_>, offset: u64) -> Result<(), Fault> {
+        while self.len > 0 && self.get(arena, self.len - 1)? > offset {
+            self.len -= 1;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The slot at `index` if that takes no search, else 0.
+    #[inline(always)]
+    fn peek(&self, arena: Arena<'_>, index: usize) -> u64 {
+        let within = index.wrapping_sub(self.hot.first_index);
+        if within < self.hot.capacity {
+            arena.link(self.hot.slots + within * arena.layout.slot_size())
+        } else {
+            0
+        }
+    }
+
+    /// The offset at `index`: aligned and not 0. `index` may be past the declared length.
+    #[inline(always)]
+    pub fn get(&mut self, arena: Arena<'_>, index: usize) -> Result<u64, Fault> {
+        match self.peek(arena, index) {
+            offset if offset != 0 && offset.is_multiple_of(8) => Ok(offset),
+            _ => self.search(arena, index),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&mut self, arena: Arena<'_>, index: usize) -> Result<u64, Fault> {
+        if let Some(offsets) = &self.memory {
+            return offsets.get(index).copied().ok_or_else(|| Cause::ShortChain.at(0));
+        }
+        let offset = if index == 0 && self.inline != 0 {
+            self.inline
+        } else {
+            while self.indexes_reached() <= index {
+                self.follow_link(arena)?;
+            }
+            let after = self.segments.partition_point(|s| s.first_index <= index);
+            self.hot = self.segments[after - 1];
+            self.peek(arena, index)
+        };
+        match offset {
+            0 => {
+                let within = (index - self.hot.first_index) * arena.layout.slot_size();
+                Err(Cause::EmptySlot.at((self.hot.slots + within) as u64))
+            }
+            _ if offset.is_multiple_of(8) => Ok(offset),
+            _ => Err(Cause::BadLink.at(offset)),
+        }
+    }
+
+    fn indexes_reached(&self) -> usize {
+        let before_arrays = usize::from(self.inline != 0);
+        let last = self.segments.last();
+        last.map_or(before_arrays, |last| last.first_index + last.capacity)
+    }
+
+    /// Adds one segment. Links must rise, so the walk ends.
+    fn follow_link(&mut self, arena: Arena<'_>) -> Result<(), Fault> {
+        let next = match self.last_array {
+            0 => self.first_array,
+            last => arena.array(last)?.next,
+        };
+        if next <= self.last_array {
+            let cause = if next == 0 { Cause::ShortChain } else { Cause::Unordered };
+            return Err(cause.at(self.last_array));
+        }
+        let array = arena.array(next)?;
+        let first_index = self.indexes_reached();
+        if self.segments.is_empty() {
+            self.segments.reserve(8);
+        }
+        self.segments.push(Segment {
+            first_index,
+            capacity: array.capacity,
+            slots: array.slots,
+        });
+        self.last_array = next;
+        Ok(())
+    }
+}
+
+/// A position in a list. It speaks in ordinals, and moves one way until it is rewound.
+#[derive(Clone, Default)]
+pub(crate) struct ListCursor {
+    pub list: EntryList,
+    /// How many items were met, the current one included.
+    passed: usize,
+    current: u64,
+}
+
+impl ListCursor {
+    pub fn new(list: EntryList) -> Self {
+        Self {
+            list,
+            passed: 0,
+            current: START,
+        }
+    }
+
+    /// Makes the item at `index` the next one met.
+    pub fn place(&mut self, direction: Direction, index: usize) {
+        self.passed = direction.index(index, self.list.len);
+        self.current = START;
+    }
+
+    pub fn rewind(&mut self) {
+        self.passed = 0;
+        self.current = START;
+    }
+
+    /// Passes every item that the list has now.
+    pub fn finish(&mut self) {
+        self.passed = self.list.len;
+        self.current = START;
+    }
+
+    /// How many items lie at or after `from`, which is no further than just past the current one.
+    pub fn remaining_from(&self, from: u64) -> usize {
+        self.list.len - self.passed + usize::from(self.current >= from)
+    }
+
+    /// The offset that will be met `distance` steps after the current one, or 0 if unknown.
+    #[inline(always)]
+    pub fn ahead(&self, arena: Arena<'_>, direction: Direction, distance: usize) -> u64 {
+        let index = direction.index(self.passed + distance - 1, self.list.len);
+        self.list.peek(arena, index)
+    }
+
+    #[inline(always)]
+    fn ordinal_at(&mut self, arena: Arena<'_>, direction: Direction, passed: usize) -> Result<u64, Fault> {
+        let offset = self.list.get(arena, direction.index(passed, self.list.len))?;
+        Ok(direction.ordinal(offset))
+    }
+
+    /// Moves to the first item at or after `from`, which is above [`START`] and never falls from
+    /// one call to the next. Gives [`END`] if there is none.
+    #[inline(always)]
+    pub fn seek(&mut self, arena: Arena<'_>, direction: Direction, from: u64) -> Result<u64, Fault> {
+        if self.current >= from {
+            return Ok(self.current);
+        }
+        if self.passed >= self.list.len {
+            return Ok(END);
+        }
+        let next = self.ordinal_at(arena, direction, self.passed)?;
+        if next <= self.current {
+            return Err(Cause::Unordered.at(direction.ordinal(next)));
+        }
+        self.passed += 1;
+        self.current = next;
+        if next < from && !self.gallop(arena, direction, from)? {
+            return Ok(END);
+        }
+        // A slot that leaps ahead would carry the reader past intact entries.
+        match self.ahead(arena, direction, 1) {
+            following if following != 0 && direction.ordinal(following) <= self.current => {
+                // The same call must fail again.
+                (self.passed, self.current) = (self.passed - 1, from - 1);
+                Err(Cause::Unordered.at(following))
+            }
+            _ => Ok(self.current),
+        }
+    }
+
+    /// Finds `from` with doubling steps and then halving ones. The current item is before it.
+    fn gallop(&mut self, arena: Arena<'_>, direction: Direction, from: u64) -> Result<bool, Fault> {
+        let (mut limit, mut found) = (self.list.len, END);
+        let mut step = 1;
+        // Items before `passed` are before `from`; the one at `limit`, if any, is `found`.
+        while self.passed < limit {
+            let room = limit - self.passed;
+            let probe = self.passed + if found == END { step.min(room) - 1 } else { room / 2 };
+            let ordinal = self.ordinal_at(arena, direction, probe)?;
+            if ordinal <= self.current || ordinal >= found {
+                return Err(Cause::Unordered.at(direction.ordinal(ordinal)));
+            }
+            if ordinal < from {
+                (self.passed, self.current) = (probe + 1, ordinal);
+                step = step.saturating_mul(2);
+            } else {
+                (limit, found) = (probe, ordinal);
+            }
+        }
+        if found != END {
+            (self.passed, self.current) = (limit + 1, found);
+        }
+        Ok(found != END)
+    }
+}

@@ -1,0 +1,194 @@
+//! What is in this one file?
+
+mod context;
+mod direction;
+mod index;
+mod list;
+mod mapping;
+mod notice;
+mod open;
+mod recovery;
+mod residency;
+mod row;
+mod salvage;
+mod sigbus;
+mod staging;
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+
+pub(crate) use context::Context;
+use context::lock;
+pub use direction::Direction;
+pub(crate) use direction::{END, START};
+pub(crate) use index::ValueChain;
+pub(crate) use list::{EntryList, ListCursor};
+use mapping::View;
+pub use notice::{Notice, NoticeKind};
+pub(crate) use open::Inode;
+pub(crate) use recovery::Repair;
+pub use recovery::{DamagePolicy, RecoveryReason, RecoveryStatus};
+pub(crate) use residency::Odometer;
+pub(crate) use row::{Payloads, Row};
+pub(crate) use sigbus::admit_thread;
+
+use crate::format::{Arena, Fault, Layout};
+use crate::{Error, FileState, Header, Result};
+
+/// One journal file, as it was when last refreshed.
+///
+/// Clones are cheap and share the mapping, so each thread can have its own. Positions live in
+/// cursors, not here.
+#[derive(Clone)]
+pub(crate) struct JournalFile {
+    view: View,
+    layout: Layout,
+    header: Header,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    /// Changes when the file is renamed.
+    path: Mutex<Arc<Path>>,
+    inode: Inode,
+    /// Tells this file from all others that the process opens.
+    serial: u64,
+    /// Only for a file that came as a descriptor, and so has no path to be found by.
+    descriptor: Option<Arc<std::fs::File>>,
+    /// Expanded from a `.zst`, so it never changes.
+    is_staged: bool,
+    usage_at_open: u64,
+    context: Arc<Context>,
+    repair: Mutex<Option<Arc<Repair>>>,
+    was_repaired: AtomicBool,
+    has_unreadable_value: AtomicBool,
+}
+
+impl JournalFile {
+    #[inline(always)]
+    pub fn arena(&self) -> Arena<'_> {
+        Arena {
+            bytes: self.view.bytes(),
+            header_size: self.header.header_size,
+            layout: self.layout,
+        }
+    }
+
+    #[inline]
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    pub fn path(&self) -> Arc<Path> {
+        Arc::clone(&lock(&self.shared.path))
+    }
+
+    pub fn rename(&self, path: Arc<Path>) {
+        *lock(&self.shared.path) = path;
+    }
+
+    pub fn inode(&self) -> Inode {
+        self.shared.inode
+    }
+
+    #[inline]
+    pub fn serial(&self) -> u64 {
+        self.shared.serial
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.shared.context
+    }
+
+    pub fn policy(&self) -> DamagePolicy {
+        self.context().policy
+    }
+
+    #[cold]
+    pub fn error(&self, fault: Fault) -> Error {
+        Error::from(fault).in_file(&self.path())
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, offset: u64) {
+        self.view.prefetch(offset);
+    }
+
+    /// Says that much of the file is about to be read, so that the kernel reads ahead.
+    pub fn expect_scan(&self) {
+        self.view.expect_scan();
+    }
+
+    /// Counts `bytes` as newly resident. Past the reader's budget, pages are given back.
+    pub fn charge(&self, bytes: u64) {
+        lock(&self.context().residency).charge(&self.view.mapping, bytes);
+    }
+
+    /// Whether there is less of the file than its header says, as while it is being copied.
+    fn is_incomplete(&self) -> bool {
+        (self.view.bytes().len() as u64) < self.header.declared_size()
+    }
+
+    /// Whether entries may yet be added. An offline file is not finished; only an archived one is.
+    pub fn may_grow(&self) -> bool {
+        !self.shared.is_staged && (self.header.state != FileState::Archived || self.is_incomplete())
+    }
+
+    /// The number of entries that the header declares at this moment.
+    #[inline]
+    pub fn live_entry_count(&self) -> u64 {
+        self.view.live_word(Header::N_ENTRIES_AT)
+    }
+
+    /// Whether a refresh would show other entries.
+    #[inline]
+    pub fn has_news(&self) -> bool {
+        self.live_entry_count() != self.header.n_entries
+            || self.is_incomplete() && self.size_on_disk() > Some(self.view.bytes().len() as u64)
+    }
+
+    /// Whether no append is under way and none has happened since the last refresh.
+    pub fn is_settled(&self) -> bool {
+        const ONLINE: u8 = 1;
+        // In this order: a writer goes online before it appends, and offline after.
+        self.view.live_word(Header::STATE_AT) as u8 != ONLINE
+            && self.live_entry_count() == self.header.n_entries
+    }
+
+    /// Whether the header is gone or is another file's: vacuumed, cut to nothing, or overwritten.
+    pub fn is_wiped(&self) -> bool {
+        !Header::parse(self.view.bytes()).is_ok_and(|header| header.file_id == self.header.file_id)
+    }
+
+    /// Whether this mapping no longer shows what is at its inode.
+    pub fn is_stale(&self) -> bool {
+        self.is_wiped() || self.view.has_shrunk()
+    }
+
+    /// Takes in the entries up to `entry_count`, a value that [`Self::live_entry_count`] gave.
+    pub fn refresh(&mut self, entry_count: u64) -> Result<()> {
+        if let Some(header) = self.extend()? {
+            self.header = Header {
+                n_entries: entry_count,
+                ..header
+            };
+        }
+        Ok(())
+    }
+
+    /// Maps whatever the file has grown by, and gives its present header unless that is wiped.
+    pub fn extend(&mut self) -> Result<Option<Header>> {
+        let header = Header::parse(self.view.bytes()).ok();
+        let Some(header) = header.filter(|header| header.file_id == self.header.file_id) else {
+            return Ok(None);
+        };
+        // A writer extends the file before it raises the declared size.
+        let size = if self.is_incomplete() { self.size_on_disk().unwrap_or(0) } else { header.declared_size() };
+        let shared = &self.shared;
+        open::addressable(size)
+            .and_then(|size| self.view.extend(size, || shared.reopen()))
+            .map_err(|error| error.in_file(&self.path()))?;
+        Ok(Some(header))
+    }
+}

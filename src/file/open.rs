@@ -1,0 +1,163 @@
+//! From a path or a descriptor to a mapped file, and back.
+
+use std::fs::{File, Metadata};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::{Context, JournalFile, Shared, View, lock, staging};
+use crate::{Error, ErrorKind, Header, Result};
+
+#[cfg(target_os = "linux")]
+const NOT_REGULAR: i32 = libc::EBADFD;
+#[cfg(not(target_os = "linux"))]
+const NOT_REGULAR: i32 = libc::EBADF;
+
+/// About what the kernel maps when a file is first touched.
+const FIRST_TOUCH: u64 = 64 << 10;
+
+/// A file's identity, which survives a rename.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Inode {
+    device: u64,
+    number: u64,
+}
+
+impl Inode {
+    fn of(metadata: &Metadata) -> Self {
+        Self {
+            device: metadata.dev(),
+            number: metadata.ino(),
+        }
+    }
+}
+
+/// Without blocking, since a FIFO may bear a journal's name.
+fn open_read_only(path: &Path) -> std::io::Result<File> {
+    let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
+    File::options().read(true).custom_flags(flags).open(path)
+}
+
+pub(super) fn addressable(size: u64) -> Result<usize> {
+    isize::try_from(size)
+        .map(isize::cast_unsigned)
+        .map_err(|_| Error::os(libc::EFBIG, "too large for this address space"))
+}
+
+fn usage(metadata: &Metadata) -> u64 {
+    metadata.blocks() * 512
+}
+
+impl JournalFile {
+    /// Maps the file at `path`, expanding it first if its name ends in `.zst`.
+    pub fn open(path: Arc<Path>, context: &Arc<Context>) -> Result<Self> {
+        open_read_only(&path)
+            .map_err(Error::from)
+            .and_then(|file| Self::map(&file, Arc::clone(&path), None, context))
+            .map_err(|error| error.in_file(&path))
+    }
+
+    /// Maps a file that is already open. `label` stands for its path in messages.
+    pub fn from_descriptor(file: Arc<File>, label: Arc<Path>, context: &Arc<Context>) -> Result<Self> {
+        Self::map(&file, Arc::clone(&label), Some(Arc::clone(&file)), context)
+            .map_err(|error| error.in_file(&label))
+    }
+
+    fn map(file: &File, path: Arc<Path>, descriptor: Option<Arc<File>>, context: &Arc<Context>) -> Result<Self> {
+        static SERIALS: AtomicU64 = AtomicU64::new(1);
+
+        let metadata = file.metadata()?;
+        if metadata.is_dir() {
+            return Err(rustix::io::Errno::ISDIR.into());
+        } else if !metadata.is_file() {
+            return Err(Error::os(NOT_REGULAR, "not a regular file"));
+        } else if metadata.nlink() == 0 {
+            return Err(Error::os(libc::EIDRM, "the file is deleted"));
+        } else if metadata.len() == 0 {
+            return Err(Error::new(ErrorKind::TooShort, "the file is empty"));
+        }
+        let is_staged = path.as_os_str().as_bytes().ends_with(b".zst");
+        let view = if is_staged {
+            let staged = staging::stage(file)?;
+            View::new(&staged, addressable(staged.metadata()?.len())?)?
+        } else {
+            View::new(file, addressable(metadata.len())?)?
+        };
+        // The count first, so that the rest of the header is at least as new.
+        let entry_count = (view.bytes().len() >= Header::N_ENTRIES_AT + 8).then(|| view.live_word(Header::N_ENTRIES_AT));
+        let header = Header {
+            n_entries: entry_count.unwrap_or(0),
+            ..Header::parse(view.bytes())?
+        };
+        let mut journal = Self {
+            view,
+            layout: header.layout(),
+            header,
+            shared: Arc::new(Shared {
+                path: Mutex::new(path),
+                inode: Inode::of(&metadata),
+                serial: SERIALS.fetch_add(1, Relaxed),
+                descriptor,
+                is_staged,
+                usage_at_open: usage(&metadata),
+                context: Arc::clone(context),
+                repair: Mutex::new(None),
+                was_repaired: AtomicBool::new(false),
+                has_unreadable_value: AtomicBool::new(false),
+            }),
+        };
+        if journal.is_incomplete() {
+            // It may have grown since it was measured.
+            journal.extend()?;
+            journal.check_tables_survive()?;
+        }
+        journal.charge(FIRST_TOUCH);
+        Ok(journal)
+    }
+
+    /// Entries come after the hash tables, so a cut that reaches those leaves nothing.
+    fn check_tables_survive(&self) -> Result<()> {
+        let header = &self.header;
+        let tables_end = header.data_hash_table_offset.saturating_add(header.data_hash_table_size);
+        if (self.view.bytes().len() as u64) < tables_end && tables_end <= header.declared_size() {
+            return Err(Error::new(ErrorKind::TooShort, "the file is cut off before its first entry"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn size_on_disk(&self) -> Option<u64> {
+        self.shared.metadata().filter(|_| !self.shared.is_staged).map(|metadata| metadata.len())
+    }
+
+    /// The disk space that the file took when it was opened.
+    pub fn usage_at_open(&self) -> u64 {
+        self.shared.usage_at_open
+    }
+
+    /// The disk space that the file takes now, if it can still be found.
+    pub fn usage_now(&self) -> Option<u64> {
+        self.shared.metadata().as_ref().map(usage)
+    }
+}
+
+impl Shared {
+    fn metadata(&self) -> Option<Metadata> {
+        let metadata = match &self.descriptor {
+            Some(file) => file.metadata(),
+            None => lock(&self.path).metadata(),
+        };
+        metadata.ok().filter(|metadata| Inode::of(metadata) == self.inode)
+    }
+
+    /// The same file again, unless it has moved or become unreachable.
+    pub(super) fn reopen(&self) -> Option<File> {
+        let file = match &self.descriptor {
+            Some(file) => file.try_clone(),
+            None => open_read_only(&lock(&self.path)),
+        };
+        let is_same = |file: &File| file.metadata().is_ok_and(|metadata| Inode::of(&metadata) == self.inode);
+        file.ok().filter(is_same)
+    }
+}

@@ -1,0 +1,221 @@
+//! What happens when a read meets damage.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::context::lock;
+use super::{EntryList, JournalFile, Notice, NoticeKind, salvage};
+use crate::format::{Cause, Fault};
+use crate::{Error, Id128, Result};
+
+/// How a reader treats a damaged file. Source files are never written to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DamagePolicy {
+    /// Ends quietly after the intact entries of a file whose last append was interrupted. Any
+    /// other damage is an error.
+    #[default]
+    RecoverTail,
+    /// Steps over damage and returns every intact entry.
+    Salvage,
+}
+
+/// Why a file's entries had to be recovered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RecoveryReason {
+    /// The last entries are zeros or cut off.
+    MissingEntry,
+    /// The last entry array is not linked, zeros or cut off.
+    MissingEntryArray,
+    /// Other damage, which only [`DamagePolicy::Salvage`] steps over.
+    Salvaged,
+}
+
+/// The loss that a reader has seen in one file. Its absence does not certify the file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RecoveryStatus {
+    /// The ID in the file's header.
+    pub file_id: Id128,
+    /// What was found.
+    pub reason: RecoveryReason,
+    /// Where it was found; 0 if that is unknown.
+    pub offset: u64,
+    /// The number of entries according to the header.
+    pub declared_entries: u64,
+    /// The number of entries that can be read.
+    pub recovered_entries: u64,
+}
+
+/// A damaged file's entries, listed in memory. None of its indexes is trusted any more.
+pub(crate) struct Repair {
+    pub entries: Arc<[u64]>,
+    /// For entries whose sequence number is out of line, by offset: the number to order them by.
+    seqnums: Vec<(u64, u64)>,
+    status: RecoveryStatus,
+    /// The file's size when this was made.
+    size: usize,
+}
+
+impl Repair {
+    /// The sequence number by which to order the entry at `offset`.
+    pub fn seqnum(&self, offset: u64, stored: u64) -> u64 {
+        let place = self.seqnums.binary_search_by_key(&offset, |&(at, _)| at);
+        place.map_or(stored, |place| self.seqnums[place].1)
+    }
+}
+
+/// The intact start of a main chain that an interrupted append cut short.
+struct LostTail {
+    entries: Vec<u64>,
+    reason: RecoveryReason,
+    /// The first thing that is missing, and every other one that the walk met.
+    faults: Vec<Fault>,
+}
+
+impl LostTail {
+    /// Whether `fault` is part of this loss. Damage among the intact entries is not.
+    fn explains(&self, fault: Fault) -> bool {
+        let after_intact = self.entries.last().is_none_or(|&last| fault.offset > last);
+        fault.cause.is_absence() && after_intact || self.faults.contains(&fault)
+    }
+
+    /// Where the first missing object was to be; 0 if no link to it exists.
+    fn offset(&self) -> u64 {
+        let first = self.faults[0];
+        if matches!(first.cause, Cause::Blank | Cause::Cut) { first.offset } else { 0 }
+    }
+}
+
+impl JournalFile {
+    /// The repair that fits the file as it now is, if damage was met.
+    pub(crate) fn repair(&self) -> Option<Arc<Repair>> {
+        if !self.shared.was_repaired.load(Relaxed) {
+            return None;
+        }
+        lock(&self.shared.repair).clone().filter(|repair| {
+            repair.status.declared_entries == self.header.n_entries
+                && repair.size == self.view.bytes().len()
+        })
+    }
+
+    /// The list of all entries, from `repair` if there is one.
+    pub(crate) fn entries(&self, repair: Option<&Repair>) -> EntryList {
+        match repair {
+            Some(repair) => EntryList::in_memory(Arc::clone(&repair.entries)),
+            None => EntryList::chain(self.header.entry_array_offset, self.header.n_entries),
+        }
+    }
+
+    pub(crate) fn recovery_status(&self) -> Option<RecoveryStatus> {
+        lock(&self.shared.repair).as_ref().map(|repair| repair.status)
+    }
+
+    /// Lists the intact entries after `fault` was met, or fails if the policy does not allow it.
+    #[cold]
+    pub(crate) fn recover(&self, fault: Fault) -> Result<Arc<Repair>> {
+        self.expect_scan();
+        let lost_tail = self.lost_tail().filter(|tail| tail.explains(fault));
+        let (mut reason, mut offset) = match &lost_tail {
+            Some(tail) => (tail.reason, tail.offset()),
+            None => (RecoveryReason::Salvaged, fault.offset),
+        };
+        let (entries, seqnums) = match (self.policy(), lost_tail) {
+            (DamagePolicy::RecoverTail, None) => return Err(self.error(fault)),
+            (DamagePolicy::RecoverTail, Some(tail)) => (tail.entries, Vec::new()),
+            (DamagePolicy::Salvage, tail) => {
+                let entries = salvage::intact_entries(self);
+                if tail.is_some_and(|tail| tail.entries != entries) {
+                    (reason, offset) = (RecoveryReason::Salvaged, fault.offset);
+                }
+                let seqnums = salvage::tamed_seqnums(self, &entries);
+                (entries, seqnums)
+            }
+        };
+        let status = RecoveryStatus {
+            file_id: self.header.file_id,
+            reason,
+            offset,
+            declared_entries: self.header.n_entries,
+            recovered_entries: entries.len() as u64,
+        };
+        let repair = Arc::new(Repair {
+            entries: entries.into(),
+            seqnums,
+            status,
+            size: self.view.bytes().len(),
+        });
+        let earlier = lock(&self.shared.repair).replace(Arc::clone(&repair));
+        self.shared.was_repaired.store(true, Relaxed);
+        let lost = |status: RecoveryStatus| status.declared_entries.saturating_sub(status.recovered_entries);
+        if earlier.is_none_or(|earlier| lost(earlier.status) < lost(status)) {
+            self.report_recovery(fault, status, lost(status));
+        }
+        Ok(repair)
+    }
+
+    fn report_recovery(&self, fault: Fault, status: RecoveryStatus, lost: u64) {
+        let what = if self.view.has_shrunk() {
+            "the file shrank while it was read".to_owned()
+        } else {
+            Error::from(fault).to_string()
+        };
+        let message = format!(
+            "{what}; {} of {} entries can be read",
+            status.recovered_entries, status.declared_entries
+        );
+        self.context().report(Notice::new(NoticeKind::Recovered, &self.path(), message).losing(Some(lost)));
+    }
+
+    /// Walks the main chain. `None` if it is whole, or has other damage than a missing end.
+    fn lost_tail(&self) -> Option<LostTail> {
+        let arena = self.arena();
+        let mut list = self.entries(None);
+        let mut odometer = super::Odometer::default();
+        let mut entries = Vec::new();
+        let mut loss = None;
+        let mut faults = Vec::new();
+        let mut previous = 0;
+        for index in 0..list.len() {
+            let (reason, fault) = match list.get(arena, index) {
+                Ok(offset) if offset <= previous || offset >= self.header.declared_size() => return None,
+                Ok(offset) => {
+                    previous = offset;
+                    odometer.visit(self, offset);
+                    match arena.entry(offset) {
+                        Ok(_) if loss.is_some() => return None,
+                        Ok(_) => {
+                            entries.push(offset);
+                            continue;
+                        }
+                        Err(fault) => (RecoveryReason::MissingEntry, fault),
+                    }
+                }
+                Err(fault) if fault.cause == Cause::EmptySlot => (RecoveryReason::MissingEntry, fault),
+                Err(fault) => (RecoveryReason::MissingEntryArray, fault),
+            };
+            if !fault.cause.is_absence() {
+                return None;
+            }
+            loss.get_or_insert(reason);
+            faults.push(fault);
+            if reason == RecoveryReason::MissingEntryArray {
+                break;
+            }
+        }
+        loss.map(|reason| LostTail {
+            entries,
+            reason,
+            faults,
+        })
+    }
+
+    #[cold]
+    pub(crate) fn report_unreadable_value(&self, fault: Fault) {
+        if !self.shared.has_unreadable_value.swap(true, Relaxed) {
+            let message = format!("a value is left out: {}", Error::from(fault));
+            let notice = Notice::new(NoticeKind::UnreadableValue, &self.path(), message);
+            self.context().report(notice);
+        }
+    }
+}

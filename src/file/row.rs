@@ -1,0 +1,254 @@
+//! The payloads of one entry.
+
+use std::collections::VecDeque;
+
+use super::{DamagePolicy, JournalFile};
+use crate::Result;
+use crate::format::{Cause, Codec, DataObject, Decoder, EntryObject, Fault, value_of};
+
+/// How many expanded payloads outlive their row, since entries repeat values.
+const RECENT_PAYLOADS: usize = 8;
+const LARGEST_KEPT: usize = 1 << 20;
+
+/// Gives the payload of one DATA object at a time, expanded if need be.
+#[derive(Default)]
+pub(crate) struct Payloads {
+    decoder: Decoder,
+    buffer: Vec<u8>,
+}
+
+impl Payloads {
+    #[inline]
+    pub fn of<'a>(&'a mut self, data: &DataObject<'a>) -> Result<&'a [u8], Fault> {
+        let fault = |cause: Cause| cause.at(data.offset);
+        let Some(codec) = Codec::from_flags(data.flags).map_err(fault)? else {
+            return Ok(data.stored);
+        };
+        self.decoder.expand(codec, data.stored, &mut self.buffer).map_err(fault)?;
+        Ok(&self.buffer)
+    }
+
+    /// What [`Self::of`] has just given for the object at `offset`, borrowed anew.
+    #[inline]
+    pub fn again<'a>(&'a self, file: &'a JournalFile, offset: u64) -> &'a [u8] {
+        match file.arena().stored(offset) {
+            Ok((flags, stored)) if Codec::from_flags(flags) == Ok(None) => stored,
+            _ => &self.buffer,
+        }
+    }
+}
+
+/// A decompressed payload, and the file and offset that it came from.
+#[derive(Default)]
+struct Expanded {
+    origin: (u64, u64),
+    bytes: Vec<u8>,
+}
+
+/// Reads the items of one entry after another.
+///
+/// Plain payloads are borrowed from the mapping. Compressed ones are expanded when they are first
+/// asked for, and keep their address until the next [`Row::load`].
+#[derive(Default)]
+pub(crate) struct Row {
+    /// File positions of the first item, the next one to enumerate, and the end of the items.
+    start: usize,
+    next: usize,
+    end: usize,
+    /// Sorted by origin.
+    expanded: Vec<Expanded>,
+    recent: VecDeque<Expanded>,
+    decoder: Decoder,
+}
+
+impl Row {
+    #[inline(always)]
+    pub fn load(&mut self, entry: &EntryObject) {
+        self.start = entry.items_start();
+        self.next = self.start;
+        self.end = entry.end;
+        if !self.expanded.is_empty() {
+            self.retire_expanded();
+        }
+    }
+
+    #[inline(never)]
+    fn retire_expanded(&mut self) {
+        let small = |payload: &Expanded| payload.bytes.capacity() <= LARGEST_KEPT;
+        self.recent.extend(self.expanded.drain(..).filter(small));
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT_PAYLOADS));
+    }
+
+    /// Leaves the row with no items. Pointers into it stay valid until the next load.
+    pub fn clear(&mut self) {
+        (self.start, self.next, self.end) = (0, 0, 0);
+    }
+
+    #[inline]
+    pub fn restart(&mut self) {
+        self.next = self.start;
+    }
+
+    /// The next payload, if it is the usual kind: there, sound and not compressed.
+    #[inline(always)]
+    pub fn next_plain<'a>(&mut self, file: &'a JournalFile) -> Option<&'a [u8]> {
+        if self.next >= self.end {
+            return None;
+        }
+        let arena = file.arena();
+        let payload = arena.plain_payload(arena.link(self.next))?;
+        self.next += arena.layout.item_size();
+        Some(payload)
+    }
+
+    /// The next payload. An item that gives an error is not met again.
+    #[inline]
+    pub fn next<'a>(&'a mut self, file: &'a JournalFile) -> Result<Option<&'a [u8]>> {
+        if let Some(payload) = self.next_plain(file) {
+            return Ok(Some(payload));
+        }
+        while self.next < self.end {
+            let offset = file.arena().link(self.next);
+            self.next += file.arena().layout.item_size();
+            if self.prepare(file, offset)? {
+                return Ok(self.prepared(file, offset));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Visits each payload. The enumeration stays where it was.
+    #[inline]
+    pub fn visit(&mut self, file: &JournalFile, mut visit: impl FnMut(&[u8])) -> Result<()> {
+        let arena = file.arena();
+        let mut position = self.start;
+        while position < self.end {
+            let offset = arena.link(position);
+            position += arena.layout.item_size();
+            if let Some(payload) = arena.plain_payload(offset) {
+                visit(payload);
+            } else if self.prepare(file, offset)? && let Some(payload) = self.prepared(file, offset) {
+                visit(payload);
+            }
+        }
+        Ok(())
+    }
+
+    /// All payloads at once. The enumeration stays where it was.
+    pub fn payloads<'a>(
+        &'a mut self,
+        file: &'a JournalFile,
+    ) -> Result<impl Iterator<Item = &'a [u8]> + Clone + 'a> {
+        let arena = file.arena();
+        let offsets = (self.start..self.end).step_by(arena.layout.item_size());
+        let offsets = offsets.map(move |position| arena.link(position));
+        for offset in offsets.clone() {
+            if arena.payload_prefix(offset).is_none() {
+                self.prepare(file, offset)?;
+            }
+        }
+        let row = &*self;
+        Ok(offsets.filter_map(move |offset| {
+            arena.plain_payload(offset).or_else(|| row.prepared(file, offset))
+        }))
+    }
+
+    /// The first payload of the field `name`.
+    #[inline]
+    pub fn get<'a>(&'a mut self, file: &'a JournalFile, name: &[u8]) -> Result<Option<&'a [u8]>> {
+        self.find(file, name, |_| true)
+    }
+
+    /// The first payload of the field `name` that `accept` takes.
+    #[inline]
+    pub fn find<'a>(
+        &'a mut self,
+        file: &'a JournalFile,
+        name: &[u8],
+        mut accept: impl FnMut(&[u8]) -> bool,
+    ) -> Result<Option<&'a [u8]>> {
+        let arena = file.arena();
+        let (prefix, mask) = name_prefix(name);
+        let mut wanted = |payload: &[u8]| value_of(payload, name).is_some() && accept(payload);
+        let mut unreadable = Ok(None);
+        let mut position = self.start;
+        while position < self.end {
+            let offset = arena.link(position);
+            position += arena.layout.item_size();
+            if arena.payload_prefix(offset).is_some_and(|found| found & mask != prefix) {
+                continue;
+            }
+            if let Some(payload) = arena.plain_payload(offset) {
+                if wanted(payload) {
+                    return Ok(Some(payload));
+                }
+                continue;
+            }
+            match self.prepare(file, offset) {
+                Ok(_) if self.prepared(file, offset).is_some_and(&mut wanted) => {
+                    return Ok(self.prepared(file, offset));
+                }
+                Ok(_) => {}
+                // It may be another field's, so it must not hide a later item.
+                Err(error) => unreadable = Err(error),
+            }
+        }
+        unreadable
+    }
+
+    /// Makes the payload at `offset` ready for [`Row::prepared`]. False if salvage leaves it out.
+    #[inline(never)]
+    fn prepare(&mut self, file: &JournalFile, offset: u64) -> Result<bool> {
+        let Err(fault) = self.expand(file, offset) else {
+            return Ok(true);
+        };
+        file.report_unreadable_value(fault);
+        // A value that is sound but too much for us is an error under any policy.
+        match (file.policy(), fault.cause.kind()) {
+            (DamagePolicy::Salvage, crate::ErrorKind::Corrupt) => Ok(false),
+            _ => Err(file.error(fault)),
+        }
+    }
+
+    fn expand(&mut self, file: &JournalFile, offset: u64) -> Result<(), Fault> {
+        let fault = |cause: Cause| cause.at(offset);
+        let (flags, stored) = file.arena().stored(offset)?;
+        let origin = (file.serial(), offset);
+        let (Some(codec), Err(place)) = (Codec::from_flags(flags).map_err(fault)?, self.place_of(origin)) else {
+            return Ok(());
+        };
+        let known = self.recent.iter().position(|payload| payload.origin == origin);
+        let spare = (self.recent.len() >= RECENT_PAYLOADS).then_some(0);
+        let reused = known.or(spare).and_then(|index| self.recent.remove(index));
+        let mut bytes = reused.unwrap_or_default().bytes;
+        if known.is_none() {
+            self.decoder.expand(codec, stored, &mut bytes).map_err(fault)?;
+        }
+        self.expanded.insert(place, Expanded { origin, bytes });
+        Ok(())
+    }
+
+    fn place_of(&self, origin: (u64, u64)) -> Result<usize, usize> {
+        self.expanded.binary_search_by_key(&origin, |payload| payload.origin)
+    }
+
+    fn prepared<'a>(&'a self, file: &'a JournalFile, offset: u64) -> Option<&'a [u8]> {
+        let (flags, stored) = file.arena().stored(offset).ok()?;
+        if Codec::from_flags(flags) == Ok(None) {
+            return Some(stored);
+        }
+        Some(&self.expanded[self.place_of((file.serial(), offset)).ok()?].bytes)
+    }
+}
+
+/// The first eight bytes of `NAME=` as a word, and the mask of those that exist.
+#[inline(always)]
+fn name_prefix(name: &[u8]) -> (u64, u64) {
+    match name.first_chunk() {
+        Some(bytes) => (u64::from_le_bytes(*bytes), u64::MAX),
+        None => {
+            let word = name.iter().rfold(u64::from(b'='), |word, &byte| word << 8 | u64::from(byte));
+            (word, u64::MAX >> (8 * (7 - name.len())))
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Expands a `.journal.zst` into a file that can be mapped.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use crate::error::PrintablePath;
+use crate::{Error, ErrorKind, Header, Result};
+
+/// journald stops at 4 GiB.
+const LARGEST_JOURNAL: u64 = 16 << 30;
+const BLOCK: usize = 128 << 10;
+/// Staging leaves this much of its file system free, or a twentieth if that is less.
+const RESERVE: u64 = 1 << 30;
+
+/// Decompresses `source` into a private file that has no name, so that a crash leaves nothing.
+pub(super) fn stage(source: &File) -> Result<File> {
+    // /tmp is often memory; /var/tmp is where large temporary files belong.
+    let directory = std::env::var_os("TMPDIR").filter(|path| !path.is_empty());
+    let directory = directory.map_or_else(|| "/var/tmp".into(), PathBuf::from);
+    let unwritable = |error| staging_error(&directory, error);
+
+    let mut stream = zstd::Decoder::new(source)?;
+    let mut block = Vec::with_capacity(BLOCK);
+    read_block(&mut stream, &mut block)?;
+    Header::parse(&block)?;
+    let staged = tempfile::tempfile_in(&directory).map_err(unwritable)?;
+    let mut size = 0;
+    while !block.is_empty() {
+        // Most of a young journal is zeros, which a hole stores for nothing.
+        if block.iter().fold(0, |any, byte| any | byte) != 0 {
+            ensure_room(&staged).map_err(unwritable)?;
+            staged.write_all_at(&block, size).map_err(unwritable)?;
+        }
+        size += block.len() as u64;
+        if size > LARGEST_JOURNAL {
+            return Err(Error::new(ErrorKind::TooLarge, "expands past the limit of 16 GiB"));
+        }
+        read_block(&mut stream, &mut block)?;
+    }
+    staged.set_len(size).map_err(unwritable)?;
+    Ok(staged)
+}
+
+fn read_block(stream: &mut impl Read, block: &mut Vec<u8>) -> Result<()> {
+    block.clear();
+    match stream.take(BLOCK as u64).read_to_end(block) {
+        Ok(_) => Ok(()),
+        Err(error) if error.raw_os_error().is_some() => Err(error.into()),
+        Err(error) => Err(Error::new(ErrorKind::Corrupt, format!("bad zstd stream: {error}"))),
+    }
+}
+
+fn ensure_room(staged: &File) -> io::Result<()> {
+    let space = rustix::fs::fstatvfs(staged)?;
+    let bytes = |blocks: u64| blocks.saturating_mul(space.f_frsize);
+    // A file system that reports no size has no limit to watch.
+    if space.f_blocks > 0 && bytes(space.f_bavail) < RESERVE.min(bytes(space.f_blocks) / 20) + BLOCK as u64 {
+        return Err(rustix::io::Errno::NOSPC.into());
+    }
+    Ok(())
+}
+
+fn staging_error(directory: &Path, error: io::Error) -> Error {
+    let directory = PrintablePath(directory);
+    let cause = format!("cannot expand into {directory} (TMPDIR names another place): {error}");
+    Error::os(Error::from(error).errno(), cause)
+}

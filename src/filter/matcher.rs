@@ -1,0 +1,174 @@
+//! A filter compiled against one file: a cursor made of its posting lists.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::{Filter, Node, Test};
+use crate::file::{Direction, END, EntryList, JournalFile, ListCursor, Payloads, START};
+use crate::format::{Arena, Fault};
+
+/// Lists this short are pooled in memory, so that a field with many values costs few cursors.
+const SHORT_LIST: usize = 16;
+
+/// The entries that pass a filter. It keeps the contract of [`ListCursor::seek`].
+pub(crate) enum Matcher {
+    List(ListCursor),
+    Union {
+        parts: Vec<Matcher>,
+        /// Each part's last answer and its index; [`START`] until it is asked.
+        queue: BinaryHeap<Reverse<(u64, usize)>>,
+    },
+    Intersection {
+        /// Shortest first, and never empty.
+        required: Vec<Matcher>,
+        excluded: Vec<Matcher>,
+    },
+}
+
+impl Matcher {
+    pub fn compile(filter: &Filter, file: &JournalFile) -> Result<Self, Fault> {
+        match &filter.0 {
+            Node::Field { name, test } => Self::of_field(name, test, file),
+            Node::Any(parts) => {
+                let parts = parts.iter().map(|part| Self::compile(part, file));
+                Ok(Self::union(parts.collect::<Result<_, _>>()?))
+            }
+            Node::All(parts) => Self::intersection(parts, file),
+            Node::Not(_) => Self::intersection(std::slice::from_ref(filter), file),
+        }
+    }
+
+    fn list(list: EntryList) -> Self {
+        Self::List(ListCursor::new(list))
+    }
+
+    fn of_field(name: &[u8], test: &Test, file: &JournalFile) -> Result<Self, Fault> {
+        let mut parts = Vec::new();
+        if let Test::OneOf(payloads) = test {
+            for payload in payloads {
+                if let Some(data) = file.find_data(payload)? {
+                    parts.push(Self::list(EntryList::postings(&data)?));
+                }
+            }
+            return Ok(Self::union(parts));
+        }
+        let mut pooled = Vec::new();
+        let mut payloads = Payloads::default();
+        let mut values = file.values(name)?;
+        while let Some(data) = values.next(file)? {
+            if !matches!(test, Test::Present) && !test.accepts(name, payloads.named(&data, name)?) {
+                continue;
+            }
+            let mut postings = EntryList::postings(&data)?;
+            if postings.len() > SHORT_LIST {
+                parts.push(Self::list(postings));
+                continue;
+            }
+            for index in 0..postings.len() {
+                pooled.push(postings.get(file.arena(), index)?);
+            }
+        }
+        pooled.sort_unstable();
+        pooled.dedup();
+        parts.push(Self::list(EntryList::in_memory(pooled.into())));
+        Ok(Self::union(parts))
+    }
+
+    fn union(mut parts: Vec<Self>) -> Self {
+        parts.retain(|part| part.most() > 0);
+        match <[Self; 1]>::try_from(parts) {
+            Ok([only]) => only,
+            Err(parts) => Self::Union {
+                queue: (0..parts.len()).map(|index| Reverse((START, index))).collect(),
+                parts,
+            },
+        }
+    }
+
+    fn intersection(parts: &[Filter], file: &JournalFile) -> Result<Self, Fault> {
+        let (mut required, mut excluded) = (Vec::new(), Vec::new());
+        for part in parts {
+            if let Node::Not(inner) = &part.0 {
+                excluded.push(Self::compile(inner, file)?);
+                continue;
+            }
+            let matcher = Self::compile(part, file)?;
+            if matcher.most() == 0 {
+                return Ok(matcher);
+            }
+            required.push(matcher);
+        }
+        if required.is_empty() {
+            required.push(Self::list(file.entries(None)));
+        }
+        required.sort_by_key(Self::most);
+        Ok(Self::Intersection { required, excluded })
+    }
+
+    /// An upper bound on the number of entries; exact for a single list.
+    pub fn most(&self) -> usize {
+        match self {
+            Self::List(cursor) => cursor.list.len(),
+            Self::Union { parts, .. } => parts.iter().map(Self::most).fold(0, usize::saturating_add),
+            Self::Intersection { required, .. } => required[0].most(),
+        }
+    }
+
+    pub fn rewind(&mut self) {
+        match self {
+            Self::List(cursor) => cursor.rewind(),
+            Self::Union { parts, queue } => {
+                parts.iter_mut().for_each(Self::rewind);
+                queue.clear();
+                queue.extend((0..parts.len()).map(|index| Reverse((START, index))));
+            }
+            Self::Intersection { required, excluded } => {
+                required.iter_mut().chain(excluded).for_each(Self::rewind);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn seek(&mut self, arena: Arena<'_>, direction: Direction, from: u64) -> Result<u64, Fault> {
+        match self {
+            Self::List(cursor) => cursor.seek(arena, direction, from),
+            _ => self.seek_compound(&arena, direction, from),
+        }
+    }
+
+    fn seek_compound(&mut self, arena: &Arena<'_>, direction: Direction, mut from: u64) -> Result<u64, Fault> {
+        match self {
+            Self::List(cursor) => cursor.seek(*arena, direction, from),
+            Self::Union { parts, queue } => {
+                while let Some(mut nearest) = queue.peek_mut() {
+                    let Reverse((ordinal, index)) = *nearest;
+                    if ordinal >= from {
+                        return Ok(ordinal);
+                    }
+                    *nearest = Reverse((parts[index].seek(*arena, direction, from)?, index));
+                }
+                Ok(END)
+            }
+            // Leapfrog: `from` rises with every round, so the loop ends.
+            Self::Intersection { required, excluded } => 'candidates: loop {
+                for (index, part) in required.iter_mut().enumerate() {
+                    let found = part.seek(*arena, direction, from)?;
+                    let moved = found > from;
+                    from = found;
+                    if found == END {
+                        return Ok(END);
+                    } else if moved && index > 0 {
+                        continue 'candidates;
+                    }
+                }
+                for part in &mut *excluded {
+                    if part.seek(*arena, direction, from)? == from {
+                        from += 1;
+                        continue 'candidates;
+                    }
+                }
+                return Ok(from);
+            },
+        }
+    }
+}

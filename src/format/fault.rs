@@ -1,0 +1,82 @@
+//! Damage as the hot paths report it: two words, no allocation.
+
+use crate::{Error, ErrorKind};
+
+/// Something wrong at one offset of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Fault {
+    pub offset: u64,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("an object is all zeros")]
+    Blank,
+    #[error("an object is cut off by the end of the file")]
+    Cut,
+    #[error("a link is misaligned or points into the header")]
+    BadLink,
+    #[error("an object has the wrong type")]
+    WrongType,
+    #[error("an object has an impossible size")]
+    BadSize,
+    #[error("an entry has an impossible time, boot or sequence number")]
+    BadEntry,
+    #[error("a sequence number is out of line")]
+    WildSeqnum,
+    #[error("an entry array has an empty slot")]
+    EmptySlot,
+    #[error("a chain ends early")]
+    ShortChain,
+    #[error("a chain loops or is out of order")]
+    Unordered,
+    #[error("a count disagrees with what it counts")]
+    BadCount,
+    #[error("a hash table is missing or holds a stray object")]
+    BadTable,
+    #[error("a value is listed under another field")]
+    WrongField,
+    #[error("a compressed value cannot be decoded")]
+    Undecodable,
+    #[error("a value names more than one compression method")]
+    ManyCodecs,
+    #[error("a compressed value expands past the limit of 768 MiB")]
+    Oversized,
+    #[error("there is not enough memory to expand a compressed value")]
+    OutOfMemory,
+}
+
+impl Cause {
+    #[cold]
+    pub fn at(self, offset: u64) -> Fault {
+        Fault {
+            offset,
+            cause: self,
+        }
+    }
+
+    /// Whether an append that was interrupted can leave this behind.
+    pub fn is_absence(self) -> bool {
+        matches!(
+            self,
+            Self::Blank | Self::Cut | Self::EmptySlot | Self::ShortChain
+        )
+    }
+
+    pub fn kind(self) -> ErrorKind {
+        match self {
+            Self::ManyCodecs => ErrorKind::Unsupported,
+            Self::Oversized => ErrorKind::TooLarge,
+            Self::OutOfMemory => ErrorKind::Os(libc::ENOMEM),
+            _ => ErrorKind::Corrupt,
+        }
+    }
+}
+
+impl From<Fault> for Error {
+    #[cold]
+    fn from(fault: Fault) -> Self {
+        Error::new(fault.cause.kind(), fault.cause.to_string()).at(fault.offset)
+    }
+}

@@ -1,0 +1,301 @@
+//! The objects after the header, each checked as it is read.
+
+use super::{Cause, Fault, Id128, array_at, u32_at, u64_at};
+
+/// Type, flags and size: what every object starts with.
+const PREFIX: usize = 16;
+const ENTRY_ITEMS: usize = 64;
+const ARRAY_SLOTS: usize = 24;
+const FIELD_NAME: usize = 40;
+const TIME_LIMIT: u64 = 1 << 55;
+
+/// The type byte of an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Data = 1,
+    Field = 2,
+    Entry = 3,
+    DataTable = 4,
+    FieldTable = 5,
+    EntryArray = 6,
+    Tag = 7,
+}
+
+impl Kind {
+    fn from_byte(byte: u8) -> Option<Self> {
+        use Kind::*;
+        [Data, Field, Entry, DataTable, FieldTable, EntryArray, Tag]
+            .get(usize::from(byte).wrapping_sub(1))
+            .copied()
+    }
+}
+
+/// The widths that differ between the two layouts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Layout {
+    Regular,
+    Compact,
+}
+
+impl Layout {
+    #[inline(always)]
+    const fn pick(self, regular: usize, compact: usize) -> usize {
+        match self {
+            Self::Regular => regular,
+            Self::Compact => compact,
+        }
+    }
+
+    /// Bytes per item of an entry.
+    #[inline(always)]
+    pub const fn item_size(self) -> usize {
+        self.pick(16, 4)
+    }
+
+    /// Bytes per slot of an entry array.
+    #[inline(always)]
+    pub const fn slot_size(self) -> usize {
+        self.pick(8, 4)
+    }
+
+    /// Where the payload starts in a DATA object.
+    #[inline(always)]
+    pub const fn payload_start(self) -> usize {
+        self.pick(64, 72)
+    }
+}
+
+/// A DATA object: one `NAME=value`, and the entries that carry it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DataObject<'a> {
+    pub offset: u64,
+    pub flags: u8,
+    pub hash: u64,
+    pub next_hash: u64,
+    /// The next older value of the same field.
+    pub next_field: u64,
+    pub first_entry: u64,
+    pub entry_array: u64,
+    pub n_entries: u64,
+    /// The payload as it is on disk, perhaps compressed.
+    pub stored: &'a [u8],
+}
+
+/// A FIELD object: one name, and the newest of its values.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FieldObject<'a> {
+    pub hash: u64,
+    pub next_hash: u64,
+    pub head_data: u64,
+    pub name: &'a [u8],
+}
+
+/// A copy of an ENTRY object's fixed part, and where its items lie.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct EntryObject {
+    pub offset: u64,
+    pub seqnum: u64,
+    pub realtime: u64,
+    pub monotonic: u64,
+    pub boot_id: Id128,
+    pub xor_hash: u64,
+    /// The file position just past the last item.
+    pub end: usize,
+}
+
+impl EntryObject {
+    /// The file position of the first item.
+    #[inline(always)]
+    pub fn items_start(&self) -> usize {
+        self.offset as usize + ENTRY_ITEMS
+    }
+}
+
+/// An ENTRY_ARRAY object: one link of a list of entry offsets.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ArrayObject {
+    pub next: u64,
+    /// The file position of the first slot.
+    pub slots: usize,
+    pub capacity: usize,
+}
+
+/// A whole file's bytes, and how to read objects from them.
+#[derive(Clone, Copy)]
+pub(crate) struct Arena<'a> {
+    pub bytes: &'a [u8],
+    pub header_size: u64,
+    pub layout: Layout,
+}
+
+impl<'a> Arena<'a> {
+    /// `N` bytes at `offset`, if the file has them.
+    #[inline(always)]
+    pub fn window<const N: usize>(&self, offset: u64) -> Option<&'a [u8; N]> {
+        let start = usize::try_from(offset).ok()?;
+        self.bytes.get(start..start.checked_add(N)?)?.first_chunk()
+    }
+
+    /// The offset held by the entry item or array slot at `position`; 0 past the end of the file.
+    #[inline(always)]
+    pub fn link(&self, position: usize) -> u64 {
+        let position = position as u64;
+        match self.layout {
+            Layout::Compact => self.window::<4>(position).map(|b| u32_at(b, 0).into()),
+            Layout::Regular => self.window::<8>(position).map(|b| u64_at(b, 0)),
+        }
+        .unwrap_or(0)
+    }
+
+    /// All bytes of the object at `offset`, if it has this type and more than `fixed` bytes.
+    #[inline(always)]
+    fn object(&self, offset: u64, kind: Kind, fixed: usize) -> Option<&'a [u8]> {
+        let prefix = self.window::<PREFIX>(offset)?;
+        let size = usize::try_from(u64_at(prefix, 8)).ok()?;
+        let placed = offset.is_multiple_of(8) && offset >= self.header_size;
+        if placed && prefix[0] == kind as u8 && size > fixed {
+            self.bytes[offset as usize..].get(..size)
+        } else {
+            None
+        }
+    }
+
+    /// Why there is no valid object of this type at `offset`. Kept apart from the hot checks.
+    #[cold]
+    #[inline(never)]
+    fn diagnose(self, offset: u64, kind: Kind) -> Fault {
+        let cause = match self.window::<PREFIX>(offset) {
+            _ if !offset.is_multiple_of(8) || offset < self.header_size => Cause::BadLink,
+            None => Cause::Cut,
+            Some(prefix) if *prefix == [0; PREFIX] => Cause::Blank,
+            Some(prefix) if prefix[0] != kind as u8 => Cause::WrongType,
+            Some(prefix) if u64_at(prefix, 8) > self.bytes.len() as u64 - offset => Cause::Cut,
+            Some(_) => Cause::BadSize,
+        };
+        cause.at(offset)
+    }
+
+    #[inline(always)]
+    fn expect(&self, offset: u64, kind: Kind, fixed: usize) -> Result<&'a [u8], Fault> {
+        self.object(offset, kind, fixed)
+            .ok_or_else(|| self.diagnose(offset, kind))
+    }
+
+    /// The type and bytes of whatever object is at `offset`.
+    pub fn any(&self, offset: u64) -> Result<(Kind, &'a [u8]), Fault> {
+        let kind = self.window::<1>(offset).and_then(|b| Kind::from_byte(b[0]));
+        let kind = kind.unwrap_or(Kind::Data);
+        Ok((kind, self.expect(offset, kind, PREFIX)?))
+    }
+
+    /// The flags and stored payload of a DATA object: all that reading an entry needs.
+    #[inline(always)]
+    pub fn stored(&self, offset: u64) -> Result<(u8, &'a [u8]), Fault> {
+        let start = self.layout.payload_start();
+        let bytes = self.expect(offset, Kind::Data, start)?;
+        Ok((bytes[1], &bytes[start..]))
+    }
+
+    /// The payload at `offset`, if that is a sound DATA object and not compressed.
+    #[inline(always)]
+    pub fn plain_payload(&self, offset: u64) -> Option<&'a [u8]> {
+        let start = self.layout.payload_start();
+        let bytes = self.object(offset, Kind::Data, start)?;
+        (bytes[1] == 0).then(|| &bytes[start..])
+    }
+
+    /// The first eight bytes at an uncompressed DATA object's payload, which may be shorter than
+    /// that. Enough to rule out most field names without checking the object.
+    #[inline(always)]
+    pub fn payload_prefix(&self, offset: u64) -> Option<u64> {
+        let bytes = self.window::<80>(offset)?;
+        (bytes[..2] == [Kind::Data as u8, 0]).then(|| u64_at(bytes, self.layout.payload_start()))
+    }
+
+    #[inline]
+    pub fn data(&self, offset: u64) -> Result<DataObject<'a>, Fault> {
+        let start = self.layout.payload_start();
+        let bytes = self.expect(offset, Kind::Data, start)?;
+        Ok(DataObject {
+            offset,
+            flags: bytes[1],
+            hash: u64_at(bytes, 16),
+            next_hash: u64_at(bytes, 24),
+            next_field: u64_at(bytes, 32),
+            first_entry: u64_at(bytes, 40),
+            entry_array: u64_at(bytes, 48),
+            n_entries: u64_at(bytes, 56),
+            stored: &bytes[start..],
+        })
+    }
+
+    pub fn field(&self, offset: u64) -> Result<FieldObject<'a>, Fault> {
+        let bytes = self.expect(offset, Kind::Field, FIELD_NAME)?;
+        Ok(FieldObject {
+            hash: u64_at(bytes, 16),
+            next_hash: u64_at(bytes, 24),
+            head_data: u64_at(bytes, 32),
+            name: &bytes[FIELD_NAME..],
+        })
+    }
+
+    #[inline(always)]
+    pub fn entry(&self, offset: u64) -> Result<EntryObject, Fault> {
+        let bytes = self.expect(offset, Kind::Entry, ENTRY_ITEMS)?;
+        let entry = EntryObject {
+            offset,
+            seqnum: u64_at(bytes, 16),
+            realtime: u64_at(bytes, 24),
+            monotonic: u64_at(bytes, 32),
+            boot_id: Id128(array_at(bytes, 40)),
+            xor_hash: u64_at(bytes, 56),
+            end: offset as usize + bytes.len(),
+        };
+        let sound = bytes.len() & (self.layout.item_size() - 1) == 0
+            && entry.seqnum != 0
+            && entry.realtime != 0
+            && entry.realtime | entry.monotonic < TIME_LIMIT
+            && !entry.boot_id.is_null();
+        if sound {
+            Ok(entry)
+        } else {
+            Err(Cause::BadEntry.at(offset))
+        }
+    }
+
+    /// Whether the entry read earlier is still there: files are cut and punched under readers.
+    #[inline(always)]
+    pub fn still_holds(&self, entry: &EntryObject) -> bool {
+        self.bytes.get(entry.offset as usize) == Some(&(Kind::Entry as u8))
+    }
+
+    /// The offsets of the DATA objects of `entry`.
+    #[inline]
+    pub fn items(self, entry: &EntryObject) -> impl ExactSizeIterator<Item = u64> + use<'a> {
+        (entry.items_start()..entry.end)
+            .step_by(self.layout.item_size())
+            .map(move |position| self.link(position))
+    }
+
+    pub fn array(&self, offset: u64) -> Result<ArrayObject, Fault> {
+        let bytes = self.expect(offset, Kind::EntryArray, ARRAY_SLOTS)?;
+        let room = bytes.len() - ARRAY_SLOTS;
+        if !room.is_multiple_of(self.layout.slot_size()) {
+            return Err(Cause::BadSize.at(offset));
+        }
+        Ok(ArrayObject {
+            next: u64_at(bytes, 16),
+            slots: offset as usize + ARRAY_SLOTS,
+            capacity: room / self.layout.slot_size(),
+        })
+    }
+
+    /// The first and last object of one hash bucket. `table` is the offset of the buckets.
+    pub fn bucket(&self, table: u64, index: u64) -> Result<(u64, u64), Fault> {
+        let bucket = self.window::<16>(table.saturating_add(index.saturating_mul(16)));
+        bucket
+            .filter(|_| table >= self.header_size && table.is_multiple_of(8))
+            .map(|bytes| (u64_at(bytes, 0), u64_at(bytes, 8)))
+            .ok_or_else(|| Cause::BadTable.at(table))
+    }
+}

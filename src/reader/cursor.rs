@@ -1,0 +1,270 @@
+//! systemd's cursor strings.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::format::{EntryObject, hex_digits};
+use crate::{Error, Id128, Result};
+
+/// The name of one entry, or a looser place to seek to. Any part may be missing.
+///
+/// It prints as systemd's `s=…;i=…;b=…;m=…;t=…;x=…`. It parses from that, and from the older
+/// shape `s=…;j=…;c=…;n=…`.
+///
+/// ```
+/// let cursor: journalkit::Cursor = "t=5f0e1d2c3b4a5".parse()?;
+/// assert_eq!(cursor.realtime, Some(0x5f0e1d2c3b4a5));
+/// # Ok::<(), journalkit::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Cursor {
+    /// The series that `seqnum` counts in.
+    pub seqnum_id: Option<Id128>,
+    /// The sequence number.
+    pub seqnum: Option<u64>,
+    /// The boot that `monotonic` counts from.
+    pub boot_id: Option<Id128>,
+    /// Microseconds since boot.
+    pub monotonic: Option<u64>,
+    /// Microseconds since the epoch.
+    pub realtime: Option<u64>,
+    /// A digest of the entry's fields. It plays no part in seeking.
+    pub xor_hash: Option<u64>,
+}
+
+/// A cursor's text, without an allocation.
+pub(crate) struct CursorText {
+    bytes: [u8; 160],
+    len: usize,
+}
+
+impl CursorText {
+    #[inline(always)]
+    fn push<const N: usize>(&mut self, key: u8, digits: [u8; N], used: usize) {
+        self.bytes[self.len..][..3].copy_from_slice(&[b';', key, b'=']);
+        self.bytes[self.len + 3..][..N].copy_from_slice(&digits);
+        self.len += 3 + used;
+    }
+
+    #[inline(always)]
+    fn push_id(&mut self, key: u8, id: Option<Id128>) {
+        if let Some(id) = id {
+            self.push(key, id.to_hex(), 32);
+        }
+    }
+
+    #[inline(always)]
+    fn push_number(&mut self, key: u8, number: Option<u64>) {
+        if let Some(number) = number {
+            let zeros = (number | 1).leading_zeros() / 4;
+            self.push(key, hex_digits(number << (4 * zeros)), 16 - zeros as usize);
+        }
+    }
+
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        self.bytes.get(1..self.len).unwrap_or_default()
+    }
+}
+
+impl Cursor {
+    #[inline]
+    pub(crate) fn of(seqnum_id: Id128, entry: &EntryObject) -> Self {
+        Self {
+            seqnum_id: Some(seqnum_id),
+            seqnum: Some(entry.seqnum),
+            boot_id: Some(entry.boot_id),
+            monotonic: Some(entry.monotonic),
+            realtime: Some(entry.realtime),
+            xor_hash: Some(entry.xor_hash),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn text(&self) -> CursorText {
+        let mut text = CursorText {
+            bytes: [0; _],
+            len: 0,
+        };
+        text.push_id(b's', self.seqnum_id);
+        text.push_number(b'i', self.seqnum);
+        text.push_id(b'b', self.boot_id);
+        text.push_number(b'm', self.monotonic);
+        text.push_number(b't', self.realtime);
+        text.push_number(b'x', self.xor_hash);
+        text
+    }
+
+    /// Parses as libsystemd does: unknown keys are ignored, and the last repeat of a key wins.
+    ///
+    /// # Errors
+    /// An item is empty or malformed, or the older shape lacks one of its four parts.
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        let mut cursor = Self::default();
+        let mut keys = Vec::new();
+        each_item(text, |key, value| {
+            keys.push(key);
+            cursor.set(key, value).map(|()| true)
+        })?;
+        let has = |key: &u8| keys.contains(key);
+        if b"jcn".iter().any(has) && !b"sjcn".iter().all(has) {
+            return Err(Error::invalid("a cursor with j=, c= or n= needs all three, and s="));
+        }
+        Ok(cursor)
+    }
+
+    fn set(&mut self, key: u8, value: &[u8]) -> Result<()> {
+        let bad = || {
+            let (key, value) = (char::from(key), value.escape_ascii());
+            Error::invalid(format!("the cursor has a malformed part \"{key}={value}\""))
+        };
+        let id = || Id128::parse(value).ok_or_else(bad);
+        let hex = || lenient_hex(value).ok_or_else(bad);
+        match key {
+            b's' => self.seqnum_id = Some(id()?),
+            b'i' => self.seqnum = Some(hex()?),
+            b'n' => self.seqnum = Some(str::from_utf8(value).ok().and_then(|n| n.parse().ok()).ok_or_else(bad)?),
+            b'b' | b'j' => self.boot_id = Some(id()?),
+            b'm' => self.monotonic = Some(hex()?),
+            b't' | b'c' => self.realtime = Some(hex()?),
+            b'x' => self.xor_hash = Some(hex()?),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Whether every part that `self` has is the same in `entry`.
+    pub(crate) fn describes(&self, entry: &Self) -> bool {
+        fn fits<T: PartialEq>(part: Option<T>, entry: Option<T>) -> bool {
+            part.is_none() || part == entry
+        }
+        fits(self.seqnum_id, entry.seqnum_id)
+            && fits(self.seqnum, entry.seqnum)
+            && fits(self.boot_id, entry.boot_id)
+            && fits(self.monotonic, entry.monotonic)
+            && fits(self.realtime, entry.realtime)
+            && fits(self.xor_hash, entry.xor_hash)
+    }
+
+    /// Whether `text` describes this entry. It is read only as far as the first difference.
+    pub(crate) fn is_described_by(&self, text: &[u8]) -> Result<bool> {
+        each_item(text, |key, value| {
+            let mut part = Self::default();
+            part.set(key, value)?;
+            Ok(part.describes(self))
+        })
+    }
+
+    pub(crate) fn in_series(&self) -> Option<(Id128, u64)> {
+        self.seqnum_id.zip(self.seqnum)
+    }
+
+    pub(crate) fn in_boot(&self) -> Option<(Id128, u64)> {
+        self.boot_id.zip(self.monotonic)
+    }
+
+    pub(crate) fn check_seekable(&self) -> Result<()> {
+        if self.in_series().is_none() && self.in_boot().is_none() && self.realtime.is_none() {
+            return Err(Error::invalid("a cursor needs s= with i=, b= with m=, or t="));
+        }
+        Ok(())
+    }
+}
+
+/// Visits the `k=value` items until `visit` says false. A backslash protects the next byte.
+fn each_item(text: &[u8], mut visit: impl FnMut(u8, &[u8]) -> Result<bool>) -> Result<bool> {
+    let malformed = || Error::invalid("not a cursor: it must be key=value parts, joined by \";\"");
+    let mut unescaped = Vec::new();
+    let mut rest = Some(text);
+    while let Some(text) = rest {
+        let plain = memchr::memchr2(b';', b'\\', text).unwrap_or(text.len());
+        let (mut item, mut tail) = text.split_at(plain);
+        if tail.first() == Some(&b'\\') {
+            item.clone_into(&mut unescaped);
+            loop {
+                match tail {
+                    [] | [b';', ..] => break,
+                    [b'\\'] => return Err(malformed()),
+                    [b'\\', byte, after @ ..] | [byte, after @ ..] => {
+                        unescaped.push(*byte);
+                        tail = after;
+                    }
+                }
+            }
+            item = &unescaped;
+        }
+        rest = tail.get(1..);
+        let [key, b'=', value @ ..] = item else {
+            return Err(malformed());
+        };
+        if !visit(*key, value)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Reads a number as `sscanf("%llx")` does, which is how libsystemd reads it.
+fn lenient_hex(text: &[u8]) -> Option<u64> {
+    let blanks = text.iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();
+    let (negative, text) = match &text[blanks..] {
+        [b'-', rest @ ..] => (true, rest),
+        [b'+', rest @ ..] | rest => (false, rest),
+    };
+    let text = match text {
+        [b'0', b'x' | b'X', rest @ ..] if rest.first().is_some_and(u8::is_ascii_hexdigit) => rest,
+        _ => text,
+    };
+    let mut digits = text.iter().map_while(|&byte| char::from(byte).to_digit(16)).map(u64::from);
+    let first = digits.next()?;
+    Some(match digits.try_fold(first, |number, digit| Some(number.checked_mul(16)? | digit)) {
+        None => u64::MAX,
+        Some(number) if negative => number.wrapping_neg(),
+        Some(number) => number,
+    })
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&String::from_utf8_lossy(self.text().as_bytes()))
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = Error;
+
+    /// As [`Cursor::parse`], but white space around the cursor, as a file leaves it, is ignored.
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text.trim_start_matches('\u{feff}').trim().as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ID: &str = "0123456789abcdef0123456789abcdef";
+
+    #[test]
+    fn prints_what_it_parsed() {
+        let text = format!("s={ID};i=0;b={ID};m=ffffffffffffffff;t=10;x=f");
+        assert_eq!(text.parse::<Cursor>().unwrap().to_string(), text);
+    }
+
+    #[test]
+    fn the_older_shape_counts_in_decimal_and_needs_every_part() {
+        let cursor: Cursor = format!("s={ID};j={ID};c=10;n=10").parse().unwrap();
+        assert_eq!((cursor.realtime, cursor.seqnum), (Some(16), Some(10)));
+        assert!(format!("s={ID};c=10;n=10").parse::<Cursor>().is_err());
+    }
+
+    #[test]
+    fn numbers_are_lenient_and_items_are_not() {
+        for (text, realtime) in [("t= 0x1fzz", 31), ("t=-1", u64::MAX), (r"z=\;;\t=2", 2)] {
+            assert_eq!(Cursor::parse(text.as_bytes()).unwrap().realtime, Some(realtime));
+        }
+        for text in ["", "t=1;", ";t=1", "t=", "t=zz", "tt=1", r"t=1\"] {
+            assert!(Cursor::parse(text.as_bytes()).is_err(), "{text}");
+        }
+    }
+}

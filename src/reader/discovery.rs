@@ -1,0 +1,153 @@
+//! Which files in which directories make up a journal.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirEntryExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use crate::{Id128, host};
+
+/// Which journal namespaces to read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Namespaces {
+    /// The default one only.
+    #[default]
+    Default,
+    /// This one only.
+    Only(OsString),
+    /// This one and the default one.
+    WithDefault(OsString),
+    /// All of them.
+    All,
+}
+
+/// Which files of a directory tree to read. The default is all, in the default namespace.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scope {
+    /// Leave out other machines' directories.
+    pub local_only: bool,
+    /// Read only the volatile journal, under `/run`.
+    pub runtime_only: bool,
+    /// Read the system's files. With neither this nor `current_user`, any name counts.
+    pub system: bool,
+    /// Read the calling user's files.
+    pub current_user: bool,
+    /// The namespaces.
+    pub namespaces: Namespaces,
+}
+
+/// journald keeps the entries of these users in the system's files.
+const LAST_SYSTEM_UID: u32 = 999;
+
+/// A [`Scope`] applied to particular directories.
+pub(super) struct Discovery {
+    pub roots: Vec<PathBuf>,
+    /// The directory that stands for `/`.
+    pub prefix: PathBuf,
+    scope: Scope,
+    /// The file names that count, up to their `@` or extension; empty for all.
+    stems: Vec<String>,
+    takes_compressed: bool,
+}
+
+/// A wanted name, and the inode number that its directory gives for it.
+pub(super) struct Listed {
+    pub path: Arc<Path>,
+    pub inode_number: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Listing {
+    /// In directory order, which decides ties.
+    pub files: Vec<Listed>,
+    pub directories: Vec<PathBuf>,
+    pub unreadable: Vec<(PathBuf, io::Error)>,
+}
+
+impl Discovery {
+    /// The files in `directory`, and in its subdirectories that are named for a machine.
+    pub fn of_directory(directory: &Path, scope: Scope, takes_compressed: bool) -> Self {
+        Self::new(vec![directory.to_owned()], Path::new("/"), scope, takes_compressed)
+    }
+
+    /// The journal of the system whose root directory is `prefix`.
+    pub fn of_system(prefix: &Path, scope: Scope, takes_compressed: bool) -> Self {
+        let roots = [
+            ("run/log/journal", true),
+            ("var/log/journal", !scope.runtime_only),
+            ("var/log/journal/remote", !scope.runtime_only && !scope.local_only),
+        ];
+        let roots = roots.into_iter().filter(|&(_, wanted)| wanted);
+        Self::new(roots.map(|(root, _)| prefix.join(root)).collect(), prefix, scope, takes_compressed)
+    }
+
+    fn new(roots: Vec<PathBuf>, prefix: &Path, scope: Scope, takes_compressed: bool) -> Self {
+        let uid = scope.current_user.then(|| rustix::process::getuid().as_raw());
+        let system = scope.system || uid.is_some_and(|uid| uid <= LAST_SYSTEM_UID);
+        let stems = system.then(|| "system".to_owned()).into_iter().chain(uid.map(|uid| format!("user-{uid}")));
+        Self {
+            roots,
+            prefix: prefix.to_owned(),
+            scope,
+            stems: stems.collect(),
+            takes_compressed,
+        }
+    }
+
+    pub fn wants_file(&self, name: &[u8]) -> bool {
+        let name = name.strip_suffix(b".zst").filter(|_| self.takes_compressed).unwrap_or(name);
+        let Some(base) = name.strip_suffix(b".journal").or(name.strip_suffix(b".journal~")) else {
+            return false;
+        };
+        let stem = base.split(|&byte| byte == b'@').next();
+        self.stems.is_empty() || self.stems.iter().any(|wanted| stem == Some(wanted.as_bytes()))
+    }
+
+    fn wants_directory(&self, root: &Path, name: &[u8]) -> bool {
+        let mut parts = name.splitn(2, |&byte| byte == b'.');
+        let (Some(machine), namespace) = (parts.next().and_then(Id128::parse), parts.next()) else {
+            return false;
+        };
+        let is_local = || root.starts_with(self.prefix.join("run")) || host::machine_id().is_ok_and(|id| id == machine);
+        (!self.scope.local_only || is_local())
+            && match (&self.scope.namespaces, namespace) {
+                (_, Some([])) | (Namespaces::Default, Some(_)) | (Namespaces::Only(_), None) => false,
+                (Namespaces::All, _) | (_, None) => true,
+                (Namespaces::Only(wanted) | Namespaces::WithDefault(wanted), Some(found)) => wanted.as_bytes() == found,
+            }
+    }
+
+    pub fn list(&self) -> Listing {
+        let mut listing = Listing::default();
+        for root in &self.roots {
+            self.list_directory(root, true, &mut listing);
+        }
+        listing
+    }
+
+    fn list_directory(&self, directory: &Path, is_root: bool, listing: &mut Listing) {
+        let listed = fs::read_dir(directory).and_then(|entries| {
+            listing.directories.push(directory.to_owned());
+            for entry in entries {
+                let entry = entry?;
+                let name = entry.file_name();
+                // An entry that has just been deleted has no type, and is left for the open to refuse.
+                let is_directory = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                if !is_directory && self.wants_file(name.as_bytes()) {
+                    listing.files.push(Listed {
+                        path: entry.path().into(),
+                        inode_number: entry.ino(),
+                    });
+                } else if is_root && self.wants_directory(directory, name.as_bytes()) && (is_directory || entry.path().is_dir()) {
+                    self.list_directory(&entry.path(), false, listing);
+                }
+            }
+            Ok(())
+        });
+        if let Err(error) = listed {
+            listing.unreadable.push((directory.to_owned(), error));
+        }
+    }
+}

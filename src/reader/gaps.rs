@@ -1,0 +1,104 @@
+//! Entries that went away before they were read.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+
+use super::Reader;
+use super::checkpoint::{Mark, Stamp};
+use super::late::find_copy;
+use super::sources::{Events, Origin};
+use crate::file::JournalFile;
+use crate::{Direction, Id128, Notice, NoticeKind};
+
+impl Reader {
+    /// Remembers how far a departing file was read, and reports the rest unless a copy has it.
+    pub(super) fn account_for_unread(&mut self, slot: usize) {
+        const WHY: &str = "the file was removed before it was read to its end";
+        let frontier = self.merge.frontier(slot);
+        if self.merge.cursors[slot].file.is_wiped() {
+            let is_exhausted = self.merge.is_exhausted(slot);
+            let cursor = &mut self.merge.cursors[slot];
+            let unread = cursor.unread_entries(frontier);
+            if !is_exhausted && unread != Some(0) {
+                cursor.abandon(WHY, unread);
+            }
+            return;
+        }
+        // What was appended since the file was last asked counts as unread.
+        let Ok(mark) = self.merge.mark_at(slot, frontier) else { return };
+        self.late.remember(mark);
+        let cursor = &mut self.merge.cursors[slot];
+        let Some((_, last)) = cursor.ends().ok().flatten().filter(|_| cursor.has_entries_after(frontier)) else {
+            return;
+        };
+        let others = self.merge.cursors.iter_mut().enumerate().filter(|&(other, _)| other != slot);
+        if !others.into_iter().any(|(_, other)| find_copy(other, &Stamp::of(&last)).is_some()) {
+            self.merge.cursors[slot].abandon(WHY, Some(mark.unread));
+        }
+    }
+
+    /// Reports what was lost with the files of a checkpoint that are no longer there.
+    pub(super) fn account_for_gone_files(&mut self, gone: Vec<Mark>) {
+        let mut reached = HashMap::<Id128, u64>::default();
+        for mark in gone {
+            self.late.remember(mark);
+            if self.merge.cursors.iter_mut().any(|cursor| find_copy(cursor, &mark.last).is_some()) {
+                continue;
+            }
+            if mark.unread > 0 {
+                let why = format!("file {} was removed before it was read to its end", mark.file_id);
+                self.report_gap(why, mark.unread);
+            }
+            if mark.passed > 0 {
+                let seqnum = reached.entry(mark.series).or_default();
+                *seqnum = mark.seqnum.saturating_add(mark.unread).max(*seqnum);
+            }
+        }
+        for (series, seqnum) in reached {
+            self.report_gap_after(series, seqnum, self.files());
+        }
+    }
+
+    /// A slow reader can miss whole files, or the end of one. Only sequence numbers show how much.
+    pub(super) fn report_files_never_seen(&self, old_files: usize, events: &Events) {
+        let (old, new) = self.merge.cursors.split_at(old_files);
+        let known: HashSet<_> = old.iter().map(|cursor| cursor.file.path()).collect();
+        let is_wanted = |path: &Path| match &self.sources.origin {
+            Origin::Directories(discovery) => discovery.wants_file(path.file_name().unwrap_or_default().as_encoded_bytes()),
+            _ => false,
+        };
+        let has_missed = events.deleted.iter().any(|path| is_wanted(path) && !known.contains(&**path))
+            || old.iter().any(|cursor| cursor.file.may_grow() && cursor.file.is_wiped());
+        if !has_missed || self.position.heading() != Some(Direction::Forward) {
+            return;
+        }
+        let mut reached = HashMap::<Id128, u64>::default();
+        for header in old.iter().map(|cursor| cursor.file.header()) {
+            let seqnum = reached.entry(header.seqnum_id).or_default();
+            *seqnum = header.tail_entry_seqnum.max(*seqnum);
+        }
+        for (series, seqnum) in reached {
+            self.report_gap_after(series, seqnum, new.iter().map(|cursor| &cursor.file));
+        }
+    }
+
+    /// Reports a gap if the `files` of `series` all start later than just after `seqnum`.
+    pub(super) fn report_gap_after<'a>(&self, series: Id128, seqnum: u64, files: impl Iterator<Item = &'a JournalFile>) {
+        let headers = files.map(JournalFile::header).filter(|header| header.seqnum_id == series);
+        // A new file inherits the number that its predecessor ended with.
+        let before_first = headers.map(|header| match header.n_entries {
+            0 => header.tail_entry_seqnum,
+            _ => header.head_entry_seqnum.saturating_sub(1),
+        });
+        if let Some(end) = before_first.min().filter(|&end| end > seqnum) {
+            let why = format!("entries {} to {end} of the series {series} were removed before they were read", seqnum + 1);
+            self.report_gap(why, end - seqnum);
+        }
+    }
+
+    fn report_gap(&self, why: String, lost_entries: u64) {
+        let directory = self.sources.directories.last().map_or(Path::new("."), PathBuf::as_path);
+        self.context.report(Notice::new(NoticeKind::Gap, directory, why).losing(Some(lost_entries)));
+    }
+}

@@ -1,0 +1,116 @@
+//! Once a reader has reached the end, it delivers all that arrives, wherever that sorts. This
+//! keeps copies of what it has already passed from being delivered again.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+
+use super::checkpoint::{Mark, Stamp};
+use super::{FileCursor, Merge};
+use crate::Id128;
+use crate::format::EntryObject;
+
+/// How many departed files are remembered once the reader has caught up.
+const MOST_DEPARTED: usize = 256;
+
+#[derive(Default)]
+pub(super) struct LateArrivals {
+    is_following: bool,
+    /// The latest monotonic time passed in each boot. A later entry cannot be a copy.
+    watermarks: HashMap<Id128, u64>,
+    /// What was passed in files that are gone, oldest first.
+    departed: VecDeque<Mark>,
+    /// How many of those went since the reader was last at the end. Their copies may lie ahead.
+    unsettled: usize,
+}
+
+impl LateArrivals {
+    pub fn is_following(&self) -> bool {
+        self.is_following
+    }
+
+    pub fn reach_end(&mut self) {
+        self.is_following = true;
+        self.unsettled = 0;
+        self.departed.drain(..self.departed.len().saturating_sub(MOST_DEPARTED));
+    }
+
+    #[inline]
+    pub fn stop_following(&mut self) {
+        if self.is_following || !self.departed.is_empty() {
+            *self = Self::default();
+        }
+    }
+
+    pub fn remember(&mut self, mark: Mark) {
+        if mark.passed > 0 {
+            self.departed.push_back(mark);
+            self.unsettled += 1;
+            self.watermarks.remove(&mark.last.boot_id);
+        }
+    }
+
+    pub fn unsettled_marks(&self) -> impl Iterator<Item = Mark> {
+        self.departed.iter().rev().take(self.unsettled).copied()
+    }
+
+    /// Whether `entry`, which `slot` has just given, was passed before in another file.
+    #[inline]
+    pub fn is_repeat(&mut self, merge: &mut Merge, slot: usize, entry: &EntryObject) -> bool {
+        if !self.is_following {
+            return false;
+        }
+        if let Some(watermark) = self.watermarks.get_mut(&entry.boot_id).filter(|latest| **latest < entry.monotonic) {
+            *watermark = entry.monotonic;
+            return false;
+        }
+        if is_passed_elsewhere(merge, slot, entry) || self.departed.iter().any(|mark| copies(mark, &mut merge.cursors[slot], entry)) {
+            return true;
+        }
+        self.watermarks.entry(entry.boot_id).or_insert_with(|| {
+            let marks = (0..merge.cursors.len()).filter_map(|slot| merge.mark(slot).ok());
+            let lasts = marks.chain(self.departed.iter().copied()).map(|mark| mark.last);
+            lasts.filter(|last| last.boot_id == entry.boot_id).fold(entry.monotonic, |latest, last| latest.max(last.monotonic))
+        });
+        false
+    }
+}
+
+/// The index and offset of the entry with this stamp. A file that cannot be read has none.
+pub(super) fn find_copy(cursor: &mut FileCursor, stamp: &Stamp) -> Option<(u64, u64)> {
+    let header = cursor.file.header();
+    // The header's times are checked first, since most files are out of the question.
+    let is_settled = header.state != crate::FileState::Online;
+    if stamp.realtime < header.head_entry_realtime || is_settled && stamp.realtime > header.tail_entry_realtime {
+        return None;
+    }
+    if cursor.file.is_wiped() {
+        return None;
+    }
+    let (index, entry) = cursor.find(&stamp.as_cursor()).ok()??;
+    Some((index as u64, entry.offset))
+}
+
+fn is_passed_elsewhere(merge: &mut Merge, slot: usize, entry: &EntryObject) -> bool {
+    (0..merge.cursors.len()).filter(|&other| other != slot).any(|other| {
+        let copy = find_copy(&mut merge.cursors[other], &Stamp::of(entry));
+        copy.is_some_and(|(_, offset)| offset < merge.passed_until(other))
+    })
+}
+
+/// Whether `entry` lies in a copy of what `mark` covers. The original is gone, so the proof is that
+/// the run has the same ends and length, or that a rotation has cut it at one end.
+fn copies(mark: &Mark, cursor: &mut FileCursor, entry: &EntryObject) -> bool {
+    if !(mark.first.realtime..=mark.last.realtime).contains(&entry.realtime) {
+        return false;
+    }
+    let len = cursor.entries.list.len() as u64;
+    match (find_copy(cursor, &mark.first), find_copy(cursor, &mark.last)) {
+        (Some((first, start)), Some((last, end))) => {
+            last.wrapping_sub(first) == mark.passed - 1 && (start..=end).contains(&entry.offset)
+        }
+        (Some((first, start)), None) => len - first < mark.passed && entry.offset >= start,
+        (None, Some((last, end))) => last < mark.passed - 1 && entry.offset <= end,
+        (None, None) => false,
+    }
+}

@@ -1,0 +1,329 @@
+//! Which file's entry comes next?
+//!
+//! libsystemd lets every file offer its next entry, and compares the offers one after another. The
+//! comparison is not transitive, so a heap could give another answer. A knockout tournament cannot:
+//! an offer that beats all others wins whatever the draw. If no offer does, libsystemd's answer
+//! depends on the order of the directory, and ours is as good.
+
+use std::cmp::Ordering;
+
+use super::file_cursor::FileCursor;
+use super::order::{Criterion, Key, Order};
+use crate::file::Direction;
+use crate::format::EntryObject;
+use crate::{Id128, Result};
+
+/// A file's next entry.
+#[derive(Clone, Copy, Default)]
+struct Offer {
+    key: Key,
+    /// 0 if the file offers nothing.
+    offset: u64,
+    /// The boot that `key.boot` stands for, kept so that its number is rarely looked up.
+    boot_id: Id128,
+}
+
+/// The winner of a part of the tournament.
+#[derive(Clone, Copy)]
+struct Winner {
+    slot: u32,
+    /// Another offer in this part is the same entry.
+    has_twin: bool,
+}
+
+const NOBODY: Winner = Winner {
+    slot: u32::MAX,
+    has_twin: false,
+};
+
+/// The ordinals below which the leading file's entries beat all its opponents, with no comparing.
+/// It makes files that do not overlap cost nothing.
+#[derive(Clone, Copy, Default)]
+struct Horizon {
+    boot_id: Id128,
+    seqnum: u64,
+    monotonic: u64,
+    realtime: u64,
+}
+
+/// Many files read as one. A file's index is its *slot*, and the lower slot wins a tie.
+#[derive(Default)]
+pub(crate) struct Merge {
+    pub cursors: Vec<FileCursor>,
+    pub(super) order: Order,
+    offers: Vec<Offer>,
+    /// A binary tree with its root at 1 and one leaf for each slot.
+    tree: Vec<Winner>,
+    direction: Direction,
+    /// The slot whose offer was taken last. It makes its next one only when that is needed.
+    leader: Option<usize>,
+    horizon: Horizon,
+    /// Whether series numbers and boot ranks fit the files.
+    is_ranked: bool,
+    is_one_series: bool,
+}
+
+impl Merge {
+    pub fn new(cursors: Vec<FileCursor>) -> Self {
+        Self {
+            offers: vec![Offer::default(); cursors.len()],
+            cursors,
+            ..Self::default()
+        }
+    }
+
+    /// Adds a file that offers nothing yet. [`Self::reoffer`] or [`Self::start`] must follow.
+    pub(super) fn push(&mut self, cursor: FileCursor) {
+        self.cursors.push(cursor);
+        self.offers.push(Offer::default());
+        self.files_changed();
+    }
+
+    /// [`Self::reoffer`] or [`Self::start`] must follow.
+    pub(super) fn remove(&mut self, slot: usize) {
+        self.cursors.remove(slot);
+        self.offers.remove(slot);
+        self.leader = self.leader.filter(|&leader| leader != slot).map(|leader| leader - usize::from(leader > slot));
+        self.files_changed();
+    }
+
+    pub(super) fn files_changed(&mut self) {
+        self.is_ranked = false;
+    }
+
+    pub(super) fn rank(&mut self) {
+        if std::mem::replace(&mut self.is_ranked, true) {
+            return;
+        }
+        for (cursor, offer) in self.cursors.iter().zip(&mut self.offers) {
+            offer.key.series = self.order.series_number(cursor.file.header().seqnum_id);
+        }
+        let filled = self.cursors.iter().zip(&self.offers).filter(|(cursor, _)| cursor.file.header().n_entries > 0);
+        let mut series = filled.map(|(_, offer)| offer.key.series);
+        let first = series.next();
+        self.is_one_series = series.all(|series| Some(series) == first);
+        if !self.is_one_series {
+            self.order.rank_boots(&mut self.cursors);
+        }
+    }
+
+    /// Whether sequence numbers alone decide, which makes the order total.
+    pub(super) fn is_one_series(&mut self) -> bool {
+        self.rank();
+        self.is_one_series
+    }
+
+    /// Starts over. `first` moves one file's cursor, and gives its offer.
+    pub fn start(
+        &mut self,
+        direction: Direction,
+        mut first: impl FnMut(usize, &mut FileCursor) -> Result<Option<EntryObject>>,
+    ) -> Result<()> {
+        self.clear(direction);
+        self.reoffer(|slot, cursor, _| first(slot, cursor))
+    }
+
+    /// Withdraws all offers. [`Self::reoffer`] must follow.
+    pub(super) fn clear(&mut self, direction: Direction) {
+        self.direction = direction;
+        self.leader = None;
+        self.offers.iter_mut().for_each(|offer| offer.offset = 0);
+    }
+
+    /// Starts over at the first entry along `direction`.
+    pub fn rewind(&mut self, direction: Direction) -> Result<()> {
+        self.start(direction, |_, cursor| {
+            cursor.restart(direction);
+            cursor.advance()
+        })
+    }
+
+    /// Asks the files that offer nothing, the leader among them, and plays the tournament anew.
+    pub(super) fn reoffer(
+        &mut self,
+        mut next: impl FnMut(usize, &mut FileCursor, &mut Order) -> Result<Option<EntryObject>>,
+    ) -> Result<()> {
+        self.rank();
+        if let Some(leader) = self.leader.take() {
+            self.offers[leader].offset = 0;
+        }
+        self.horizon = Horizon::default();
+        let mut outcome = Ok(());
+        for slot in 0..self.cursors.len() {
+            if self.offers[slot].offset == 0 && outcome.is_ok() {
+                outcome = next(slot, &mut self.cursors[slot], &mut self.order).map(|entry| self.offer(slot, entry));
+            }
+        }
+        let leaves = self.offers.len().next_power_of_two();
+        self.tree.clear();
+        self.tree.resize(2 * leaves, NOBODY);
+        for slot in 0..self.offers.len() {
+            self.tree[leaves + slot] = self.leaf(slot);
+        }
+        for node in (1..leaves).rev() {
+            self.tree[node] = self.play(self.tree[2 * node], self.tree[2 * node + 1]);
+        }
+        outcome
+    }
+
+    /// The ordinal in `slot` before which every entry has been delivered or passed over.
+    pub(super) fn frontier(&self, slot: usize) -> u64 {
+        if self.has_offer(slot) { self.direction.ordinal(self.offers[slot].offset) } else { self.cursors[slot].from }
+    }
+
+    /// Whether `slot` was asked for its next entry, and had none.
+    pub(super) fn is_exhausted(&self, slot: usize) -> bool {
+        self.offers[slot].offset == 0
+    }
+
+    fn has_offer(&self, slot: usize) -> bool {
+        self.offers[slot].offset != 0 && self.leader != Some(slot)
+    }
+
+    /// The next entry and its slot.
+    #[inline(always)]
+    pub fn next(&mut self) -> Result<Option<(usize, EntryObject)>> {
+        if let Some(slot) = self.leader {
+            let cursor = &mut self.cursors[slot];
+            let entry = cursor.advance()?;
+            if let Some(entry) = entry
+                && self.direction.ordinal(cursor.ordering_seqnum(&entry)) < self.horizon.seqnum
+                && self.direction.ordinal(entry.monotonic) < self.horizon.monotonic
+                && self.direction.ordinal(entry.realtime) < self.horizon.realtime
+                && entry.boot_id == self.horizon.boot_id
+            {
+                return Ok(Some((slot, entry)));
+            }
+            self.offer(slot, entry);
+        }
+        self.next_by_tournament()
+    }
+
+    #[inline(never)]
+    fn next_by_tournament(&mut self) -> Result<Option<(usize, EntryObject)>> {
+        let previous = self.leader.take();
+        self.horizon.seqnum = 0;
+        if let Some(slot) = previous {
+            self.replay(slot);
+        }
+        loop {
+            let winner = self.tree[1];
+            let slot = winner.slot as usize;
+            let Some(offer) = self.offers.get(slot) else {
+                return Ok(None);
+            };
+            // The offer may be old, and its file cut since.
+            let Ok(entry) = self.cursors[slot].read(offer.offset) else {
+                self.cursors[slot].jump(self.direction.ordinal(offer.offset));
+                self.replace_offer(slot)?;
+                continue;
+            };
+            if winner.has_twin {
+                self.drop_twins(slot)?;
+            } else if previous == Some(slot) {
+                self.horizon = self.horizon_of(slot);
+            }
+            self.leader = Some(slot);
+            return Ok(Some((slot, entry)));
+        }
+    }
+
+    fn replace_offer(&mut self, slot: usize) -> Result<()> {
+        let entry = self.cursors[slot].advance()?;
+        self.offer(slot, entry);
+        self.replay(slot);
+        Ok(())
+    }
+
+    /// Moves every other file past its copy of the entry that `slot` offers.
+    fn drop_twins(&mut self, slot: usize) -> Result<()> {
+        let key = self.offers[slot].key;
+        let mut node = self.tree.len() / 2 + slot;
+        while node > 1 {
+            let opponent = self.tree[node ^ 1].slot as usize;
+            match self.offers.get(opponent) {
+                Some(offer) if self.order.compare(&offer.key, &key).is_eq() => self.replace_offer(opponent)?,
+                _ => node /= 2,
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, slot: usize, entry: Option<EntryObject>) {
+        let offer = &mut self.offers[slot];
+        let Some(entry) = entry else {
+            offer.offset = 0;
+            return;
+        };
+        if offer.boot_id != entry.boot_id {
+            offer.boot_id = entry.boot_id;
+            offer.key.boot = self.order.boot_number(entry.boot_id);
+        }
+        let seqnum = self.cursors[slot].ordering_seqnum(&entry);
+        offer.key = Key::new(offer.key.series, offer.key.boot, seqnum, &entry);
+        offer.offset = entry.offset;
+    }
+
+    #[inline(always)]
+    fn leaf(&self, slot: usize) -> Winner {
+        match self.offers[slot].offset {
+            0 => NOBODY,
+            _ => Winner {
+                slot: slot as u32,
+                has_twin: false,
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn play(&self, a: Winner, b: Winner) -> Winner {
+        let Some(offer_b) = self.offers.get(b.slot as usize) else { return a };
+        let Some(offer_a) = self.offers.get(a.slot as usize) else { return b };
+        match self.direction.orient(self.order.compare(&offer_a.key, &offer_b.key)) {
+            Ordering::Equal => Winner {
+                slot: a.slot.min(b.slot),
+                has_twin: true,
+            },
+            order => std::hint::select_unpredictable(order.is_lt(), a, b),
+        }
+    }
+
+    /// Plays the matches on the way from one leaf to the root again.
+    #[inline]
+    fn replay(&mut self, slot: usize) {
+        let mut node = self.tree.len() / 2 + slot;
+        let mut winner = self.leaf(slot);
+        while node > 1 {
+            self.tree[node] = winner;
+            winner = self.play(winner, self.tree[node ^ 1]);
+            node /= 2;
+        }
+        self.tree[1] = winner;
+    }
+
+    /// `slot` has just won. Its opponents stay the same until it loses.
+    fn horizon_of(&self, slot: usize) -> Horizon {
+        let leader = &self.offers[slot];
+        let mut horizon = Horizon {
+            boot_id: leader.boot_id,
+            seqnum: u64::MAX,
+            monotonic: u64::MAX,
+            realtime: u64::MAX,
+        };
+        let mut node = self.tree.len() / 2 + slot;
+        while node > 1 {
+            if let Some(Offer { key, .. }) = self.offers.get(self.tree[node ^ 1].slot as usize) {
+                let lower = |limit: &mut u64, value| *limit = (*limit).min(self.direction.ordinal(value));
+                match self.order.criterion(&leader.key, key) {
+                    Criterion::Seqnum => lower(&mut horizon.seqnum, key.seqnum),
+                    Criterion::Monotonic => lower(&mut horizon.monotonic, key.monotonic),
+                    Criterion::Realtime => lower(&mut horizon.realtime, key.realtime),
+                    Criterion::BootRank => {}
+                }
+            }
+            node /= 2;
+        }
+        horizon
+    }
+}

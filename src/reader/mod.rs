@@ -1,0 +1,115 @@
+//! What comes next across files?
+
+mod checkpoint;
+mod cursor;
+mod discovery;
+mod entry;
+mod file_cursor;
+mod follow;
+mod gaps;
+mod late;
+mod locate;
+mod merge;
+mod open;
+mod order;
+mod position;
+mod replay;
+mod selecting;
+mod sources;
+mod summary;
+mod unique;
+#[cfg_attr(target_os = "linux", path = "watch/inotify.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "watch/timer.rs")]
+mod watch;
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use checkpoint::Checkpoint;
+pub use cursor::Cursor;
+pub use discovery::{Namespaces, Scope};
+pub use entry::Entry;
+pub(crate) use file_cursor::{FileCursor, Selection};
+pub use follow::Change;
+pub(crate) use merge::Merge;
+pub use open::{Bounds, DirectoryReader, FileReader, ReaderOptions};
+pub(crate) use open::wraps_reader;
+pub use summary::Boot;
+pub(crate) use summary::overlap_groups;
+pub(crate) use unique::{FieldNames, UniqueValues};
+
+use crate::file::{Context, JournalFile, Row};
+use crate::filter::Matches;
+use crate::format::EntryObject;
+use crate::{Header, Notice, RecoveryStatus};
+
+/// Reads any number of journal files as one journal, in libsystemd's order, each entry once.
+///
+/// [`FileReader`], [`DirectoryReader`] and [`SdJournal`](crate::SdJournal) open one, and
+/// dereference to it.
+///
+/// A reader starts before the first entry. A seek says where the next step lands, and leaves the
+/// reader on no entry. A step that finds nothing changes nothing.
+///
+/// ```
+/// let mut reader = journalkit::DirectoryReader::open("tests/fixtures/sample")?;
+/// reader.add_match("PRIORITY=3")?;
+/// while reader.next()? {
+///     assert_eq!(reader.get_value("PRIORITY")?, Some(&b"3"[..]));
+/// }
+/// # Ok::<(), journalkit::Error>(())
+/// ```
+pub struct Reader {
+    merge: Merge,
+    position: position::Position,
+    /// The entry that was stepped to last, its file's slot, and its payloads.
+    entry: EntryObject,
+    slot: usize,
+    row: Row,
+    matches: Matches,
+    window: Option<RangeInclusive<u64>>,
+    /// What the cursors were last told to select.
+    selection: Option<Arc<Selection>>,
+    selection_is_stale: bool,
+    /// Whether a filter takes in appended entries without being asked to.
+    pub(crate) refreshes_filter: bool,
+    bounds: Bounds,
+    sources: sources::Sources,
+    late: late::LateArrivals,
+    context: Arc<Context>,
+}
+
+impl Reader {
+    pub(crate) fn files(&self) -> impl ExactSizeIterator<Item = &JournalFile> {
+        self.merge.cursors.iter().map(|cursor| &cursor.file)
+    }
+
+    /// The path and header of every open file, in the order they were opened.
+    pub fn headers(&self) -> Vec<(PathBuf, Header)> {
+        self.files().map(|file| (file.path().to_path_buf(), file.header().clone())).collect()
+    }
+
+    /// The loss seen so far, for each file that has any.
+    pub fn recovery_statuses(&self) -> Vec<RecoveryStatus> {
+        self.files().filter_map(JournalFile::recovery_status).collect()
+    }
+
+    /// The skipped files, recoveries and gaps that have not been taken yet, oldest first.
+    pub fn notices(&self) -> Vec<Notice> {
+        self.context.notices().iter().cloned().collect()
+    }
+
+    /// Takes the oldest notice. Only the latest 65,536 are kept.
+    pub fn take_notice(&mut self) -> Option<Notice> {
+        self.context.notices().pop_front()
+    }
+}
+
+impl std::fmt::Debug for Reader {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut reader = f.debug_struct("Reader");
+        reader.field("files", &self.files().len()).field("cursor", &self.get_cursor().ok());
+        reader.finish_non_exhaustive()
+    }
+}

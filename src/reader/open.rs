@@ -1,0 +1,244 @@
+//! The ways to open a journal.
+
+use std::fs::File;
+use std::ops::{Deref, DerefMut};
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::discovery::Discovery;
+use super::sources::{Events, Origin, Sources};
+use super::{Reader, Scope};
+use crate::file::{Context, JournalFile};
+use crate::{DamagePolicy, Error, Header, RecoveryStatus, Result};
+
+/// Whether a reader sees what is appended after it was opened.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Bounds {
+    /// It does.
+    #[default]
+    Live,
+    /// It keeps to the files and entries that were there.
+    Snapshot,
+}
+
+/// How to open a journal.
+///
+/// ```
+/// use journalkit::{Bounds, DamagePolicy, DirectoryReader, ReaderOptions};
+///
+/// let options = ReaderOptions::default().bounds(Bounds::Snapshot).damage_policy(DamagePolicy::Salvage);
+/// let mut reader = DirectoryReader::open_with("tests/fixtures/sample", &options)?;
+/// assert!(reader.next()?);
+/// # Ok::<(), journalkit::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ReaderOptions {
+    bounds: Bounds,
+    policy: DamagePolicy,
+    scope: Scope,
+    skips_compressed: bool,
+    prints_notices: bool,
+}
+
+impl ReaderOptions {
+    /// Live by default.
+    pub fn bounds(self, bounds: Bounds) -> Self {
+        Self { bounds, ..self }
+    }
+
+    /// Tail recovery by default.
+    pub fn damage_policy(self, policy: DamagePolicy) -> Self {
+        Self { policy, ..self }
+    }
+
+    /// Which files of a directory to read.
+    pub fn scope(self, scope: Scope) -> Self {
+        Self { scope, ..self }
+    }
+
+    /// Whether a directory's `.journal.zst` and `.journal~.zst` files are read, as they are by
+    /// default. Each is expanded in full when it is opened, into `$TMPDIR` or `/var/tmp`.
+    pub fn compressed_files(self, wanted: bool) -> Self {
+        Self {
+            skips_compressed: !wanted,
+            ..self
+        }
+    }
+
+    /// Whether each [`Notice`](crate::Notice) is also printed to standard error. Off by default.
+    pub fn print_notices(self, prints_notices: bool) -> Self {
+        Self { prints_notices, ..self }
+    }
+}
+
+impl Reader {
+    fn empty(origin: Origin, options: &ReaderOptions) -> Self {
+        Self {
+            merge: Default::default(),
+            position: Default::default(),
+            entry: Default::default(),
+            slot: 0,
+            row: Default::default(),
+            matches: Default::default(),
+            window: None,
+            selection: None,
+            selection_is_stale: false,
+            refreshes_filter: false,
+            bounds: options.bounds,
+            sources: Sources::new(origin),
+            late: Default::default(),
+            context: Context::new(options.policy, options.prints_notices),
+        }
+    }
+
+    /// Opens exactly these files, whatever their names. One that ends in `.zst` is expanded first.
+    ///
+    /// # Errors
+    /// Any of them cannot be opened or is no journal.
+    pub fn open_files(paths: impl IntoIterator<Item: AsRef<Path>>, options: &ReaderOptions) -> Result<Self> {
+        let mut reader = Self::empty(Origin::Paths, options);
+        let mut opened = HashSet::default();
+        for path in paths {
+            let path: Arc<Path> = path.as_ref().into();
+            if opened.insert(Arc::clone(&path)) {
+                reader.add_file(JournalFile::open(path, &reader.context)?);
+            }
+        }
+        Ok(reader)
+    }
+
+    /// Reads files that are already open. They stay open for as long as the reader has them.
+    pub fn open_descriptors(files: impl IntoIterator<Item = Arc<File>>, options: &ReaderOptions) -> Result<Self> {
+        let mut reader = Self::empty(Origin::Descriptors, options);
+        for file in files {
+            let label = Path::new("/proc/self/fd").join(file.as_raw_fd().to_string());
+            reader.add_file(JournalFile::from_descriptor(file, label.into(), &reader.context)?);
+        }
+        Ok(reader)
+    }
+
+    /// Opens the journal files in a directory, and in its subdirectories that are named for a
+    /// machine. Files that cannot be read are skipped, with a [notice](Self::notices).
+    ///
+    /// # Errors
+    /// The directory itself cannot be listed.
+    pub fn open_directory(path: impl AsRef<Path>, options: &ReaderOptions) -> Result<Self> {
+        let path = path.as_ref();
+        let discovery = Discovery::of_directory(path, options.scope.clone(), !options.skips_compressed);
+        let mut reader = Self::empty(Origin::Directories(discovery), options);
+        let listing = reader.discover(&Events::default());
+        match listing.unreadable.into_iter().find(|(directory, _)| directory == path) {
+            Some((_, error)) => Err(Error::from(error).in_file(path)),
+            None => Ok(reader),
+        }
+    }
+
+    /// Opens the journal of the system whose root directory is `root`: `/` for this machine. If it
+    /// has none, the reader is empty until one appears.
+    pub fn open_system(root: impl AsRef<Path>, options: &ReaderOptions) -> Self {
+        let discovery = Discovery::of_system(root.as_ref(), options.scope.clone(), !options.skips_compressed);
+        let mut reader = Self::empty(Origin::Directories(discovery), options);
+        reader.discover(&Events::default());
+        reader
+    }
+
+    /// Whether a file was ever opened under `/run`, and whether one was under `/var`.
+    pub(crate) fn has_runtime_and_persistent_files(&self) -> (bool, bool) {
+        (self.sources.has_runtime_files, self.sources.has_persistent_files)
+    }
+}
+
+/// A [`Reader`] of one file.
+///
+/// ```
+/// let mut reader = journalkit::FileReader::open("tests/fixtures/sample/system.journal")?;
+/// assert_eq!(reader.count()?, reader.header().n_entries);
+/// assert_eq!(reader.recovery_status(), None);
+/// # Ok::<(), journalkit::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct FileReader {
+    reader: Reader,
+    header_at_open: Header,
+}
+
+impl FileReader {
+    /// Opens a file with the default options.
+    ///
+    /// # Errors
+    /// The file cannot be opened or is no journal.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, &ReaderOptions::default())
+    }
+
+    /// Opens a file.
+    pub fn open_with(path: impl AsRef<Path>, options: &ReaderOptions) -> Result<Self> {
+        let reader = Reader::open_files([path], options)?;
+        let header_at_open = reader.merge.cursors[0].file.header().clone();
+        Ok(Self { reader, header_at_open })
+    }
+
+    /// The header, as it was when entries were last taken in.
+    pub fn header(&self) -> &Header {
+        self.files().next().map_or(&self.header_at_open, JournalFile::header)
+    }
+
+    /// The loss seen so far. `None` does not certify the file.
+    pub fn recovery_status(&self) -> Option<RecoveryStatus> {
+        self.recovery_statuses().pop()
+    }
+}
+
+/// A [`Reader`] of a directory, as [`Reader::open_directory`] finds it.
+#[derive(Debug)]
+pub struct DirectoryReader {
+    reader: Reader,
+}
+
+impl DirectoryReader {
+    /// Opens a directory with the default options.
+    ///
+    /// # Errors
+    /// The directory cannot be listed.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, &ReaderOptions::default())
+    }
+
+    /// Opens a directory.
+    pub fn open_with(path: impl AsRef<Path>, options: &ReaderOptions) -> Result<Self> {
+        Reader::open_directory(path, options).map(|reader| Self { reader })
+    }
+}
+
+macro_rules! wraps_reader {
+    ($($wrapper:ty),*) => {$(
+        impl Deref for $wrapper {
+            type Target = Reader;
+
+            #[inline(always)]
+            fn deref(&self) -> &Reader {
+                &self.reader
+            }
+        }
+
+        impl DerefMut for $wrapper {
+            #[inline(always)]
+            fn deref_mut(&mut self) -> &mut Reader {
+                &mut self.reader
+            }
+        }
+
+        impl From<$wrapper> for Reader {
+            fn from(wrapper: $wrapper) -> Self {
+                wrapper.reader
+            }
+        }
+    )*};
+}
+pub(crate) use wraps_reader;
+
+wraps_reader!(FileReader, DirectoryReader);

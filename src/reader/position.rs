@@ -1,0 +1,458 @@
+//! Seeking and stepping.
+
+use super::file_cursor::FileCursor;
+use super::order::Order;
+use super::replay::{self, Milestones};
+use super::{Bounds, Checkpoint, Cursor, Reader};
+use crate::file::admit_thread;
+use crate::format::EntryObject;
+use crate::{Direction, Id128, Result};
+
+/// What the next step is relative to.
+#[derive(Default)]
+pub(super) enum Anchor {
+    #[default]
+    Head,
+    /// With the serial and entry count of each file at the time of the seek.
+    Tail(Vec<(u64, u64)>),
+    /// The step lands on it or beyond it.
+    Target(Cursor),
+    Checkpoint(Checkpoint),
+    /// The reader's entry, which is current.
+    Current,
+    /// An entry that is no longer current.
+    Passed(Place),
+}
+
+/// An entry to continue from. Its file may be gone.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    serial: u64,
+    series: Id128,
+    /// With the sequence number to order it by.
+    entry: EntryObject,
+}
+
+impl Place {
+    /// Moves `cursor` strictly beyond this entry, and gives its next one.
+    pub fn offer_beyond(
+        &self,
+        cursor: &mut FileCursor,
+        order: &mut Order,
+        direction: Direction,
+    ) -> Result<Option<EntryObject>> {
+        if cursor.file.serial() == self.serial {
+            cursor.restart(direction);
+            cursor.jump(direction.ordinal(self.entry.offset) + 1);
+            return cursor.advance();
+        }
+        let mut offer = cursor.locate(direction, &Cursor::of(self.series, &self.entry))?;
+        while let Some(entry) = offer {
+            let mut key = order.key(cursor.file.header().seqnum_id, &entry);
+            key.seqnum = cursor.ordering_seqnum(&entry);
+            let here = order.key(self.series, &self.entry);
+            if direction.orient(order.compare(&key, &here)).is_gt() {
+                break;
+            }
+            offer = cursor.advance()?;
+        }
+        Ok(offer)
+    }
+}
+
+/// How far the files' cursors agree with the anchor.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Placement {
+    #[default]
+    Unplaced,
+    /// The entry was found by its cursor, with no look at the other files.
+    Resumed(Direction),
+    /// One step was made after a seek.
+    Sought(Direction),
+    Placed(Direction),
+}
+
+#[derive(Default)]
+pub(super) struct Position {
+    pub anchor: Anchor,
+    placement: Placement,
+    /// The direction in which a step is nothing but the merge's next entry.
+    cruise: Option<Direction>,
+    /// The entries just before the current one, when the straight read is being mirrored.
+    mirror: Vec<(usize, EntryObject)>,
+    survey: Survey,
+}
+
+/// What is known about the order of the files as they are, under the selection as it is.
+#[derive(Default)]
+struct Survey {
+    has_cycle: Option<bool>,
+    searches_are_exact: Option<bool>,
+    milestones: Option<Milestones>,
+}
+
+impl Position {
+    /// The direction in which the files have made their offers.
+    pub fn heading(&self) -> Option<Direction> {
+        match self.placement {
+            Placement::Sought(direction) | Placement::Placed(direction) => Some(direction),
+            Placement::Unplaced | Placement::Resumed(_) => None,
+        }
+    }
+
+    pub fn unplace(&mut self) {
+        self.placement = Placement::Unplaced;
+        self.cruise = None;
+        self.mirror.clear();
+    }
+
+    /// The files or the selection have changed.
+    pub fn forget_survey(&mut self) {
+        self.survey = Survey::default();
+        self.mirror.clear();
+    }
+}
+
+impl Reader {
+    pub(super) fn seek(&mut self, anchor: Anchor) {
+        self.position.anchor = anchor;
+        self.position.unplace();
+        self.late.stop_following();
+        self.row.clear();
+    }
+
+    /// Goes before the first entry.
+    pub fn seek_head(&mut self) {
+        self.seek(Anchor::Head);
+    }
+
+    /// Goes past the last entry. Stepping forwards then gives what is appended from now on.
+    pub fn seek_tail(&mut self) {
+        let count = |cursor: &FileCursor| {
+            let live = cursor.live_entry_count().filter(|_| self.bounds == Bounds::Live);
+            (cursor.file.serial(), live.unwrap_or(u64::MAX))
+        };
+        self.seek(Anchor::Tail(self.merge.cursors.iter().map(count).collect()));
+    }
+
+    /// Goes to a wall-clock time, in microseconds since the epoch.
+    ///
+    /// Like libsystemd, this assumes that the clock never went back. [`Self::set_time_window`]
+    /// does not.
+    pub fn seek_realtime(&mut self, realtime: u64) {
+        self.seek(Anchor::Target(Cursor {
+            realtime: Some(realtime),
+            ..Cursor::default()
+        }));
+    }
+
+    /// Goes to a time in microseconds since the start of a boot.
+    pub fn seek_monotonic(&mut self, boot_id: Id128, monotonic: u64) {
+        self.seek(Anchor::Target(Cursor {
+            boot_id: Some(boot_id),
+            monotonic: Some(monotonic),
+            ..Cursor::default()
+        }));
+    }
+
+    /// Goes to a cursor. If its entry exists, the next step in either direction lands on it, and
+    /// further steps continue exactly as a read from the start would.
+    ///
+    /// # Errors
+    /// The cursor has no sequence number with its ID, no boot with its time, and no realtime.
+    pub fn seek_cursor(&mut self, cursor: &Cursor) -> Result<()> {
+        cursor.check_seekable()?;
+        self.seek(Anchor::Target(*cursor));
+        Ok(())
+    }
+
+    /// Selects the first entry at or beyond `cursor` along `direction`. False if there is none.
+    ///
+    /// ```
+    /// # use journalkit::{Direction, DirectoryReader};
+    /// let mut reader = DirectoryReader::open("tests/fixtures/sample")?;
+    /// reader.skip(Direction::Forward, 5)?;
+    /// let fifth = reader.get_cursor()?;
+    /// assert!(reader.seek_cursor_direction(&fifth, Direction::Backward)?);
+    /// assert!(reader.test_cursor(&fifth)?);
+    /// # Ok::<(), journalkit::Error>(())
+    /// ```
+    pub fn seek_cursor_direction(&mut self, cursor: &Cursor, direction: Direction) -> Result<bool> {
+        self.seek_cursor(cursor)?;
+        self.step(direction)
+    }
+
+    /// Steps to the next entry. False at the end; once there, all that arrives later is delivered.
+    ///
+    /// # Errors
+    /// A file has damage that the [`DamagePolicy`](crate::DamagePolicy) does not step over. The
+    /// position stays as it was.
+    #[allow(clippy::should_implement_trait, reason = "it moves a cursor, and yields no item")]
+    #[inline]
+    pub fn next(&mut self) -> Result<bool> {
+        self.step(Direction::Forward)
+    }
+
+    /// Steps to the previous entry. False at the start.
+    #[inline]
+    pub fn previous(&mut self) -> Result<bool> {
+        self.step(Direction::Backward)
+    }
+
+    /// Makes up to `count` steps, and says how many it made.
+    pub fn skip(&mut self, direction: Direction, count: u64) -> Result<u64> {
+        let mut made = 0;
+        while made < count && self.step(direction)? {
+            made += 1;
+        }
+        Ok(made)
+    }
+
+    /// [`Self::next`] or [`Self::previous`].
+    #[inline(always)]
+    pub fn step(&mut self, direction: Direction) -> Result<bool> {
+        if self.position.cruise == Some(direction)
+            && let Some((slot, entry)) = self.merge.next()?
+        {
+            self.show(slot, entry);
+            return Ok(true);
+        }
+        self.step_with_care(direction)
+    }
+
+    #[inline(always)]
+    fn show(&mut self, slot: usize, entry: EntryObject) {
+        (self.slot, self.entry) = (slot, entry);
+        self.row.load(&entry);
+    }
+
+    fn land(&mut self, slot: usize, entry: EntryObject) -> Result<bool> {
+        self.show(slot, entry);
+        self.position.anchor = Anchor::Current;
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn step_with_care(&mut self, direction: Direction) -> Result<bool> {
+        admit_thread();
+        self.position.cruise = None;
+        if self.position.placement == Placement::Sought(direction) {
+            self.finish_seek(direction)?;
+        }
+        if self.position.placement != Placement::Placed(direction) {
+            if let Some(stepped) = self.step_without_merge(direction)? {
+                return Ok(stepped);
+            }
+            self.place(direction)?;
+        }
+        let is_seeking = matches!(self.position.anchor, Anchor::Target(_));
+        loop {
+            if let Some((slot, entry)) = self.merge.next()? {
+                if self.late.is_repeat(&mut self.merge, slot, &entry) {
+                    continue;
+                } else if is_seeking {
+                    self.position.placement = Placement::Sought(direction);
+                } else if !self.late.is_following() {
+                    self.position.cruise = Some(direction);
+                }
+                return self.land(slot, entry);
+            }
+            if is_seeking {
+                // What is appended later must be searched for the target too.
+                self.position.unplace();
+                return Ok(false);
+            } else if direction == Direction::Backward {
+                return Ok(false);
+            }
+            self.late.reach_end();
+            if !(self.takes_in_appends() && self.take_in_appends()?) {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Whether stepping looks for new entries by itself.
+    fn takes_in_appends(&self) -> bool {
+        self.selection.is_none() || self.refreshes_filter
+    }
+
+    /// Brings the cursors up to date with the files and the matches, before they are placed.
+    fn prepare(&mut self, direction: Direction) -> Result<()> {
+        if self.position.placement != Placement::Resumed(direction) {
+            self.position.placement = Placement::Unplaced;
+        }
+        if self.apply_selection() | self.takes_in_appends() {
+            self.take_in_appends()?;
+        }
+        Ok(())
+    }
+
+    /// The steps that need no offers: onto an entry named in full, and back along a mirror.
+    fn step_without_merge(&mut self, direction: Direction) -> Result<Option<bool>> {
+        if direction == Direction::Forward {
+            self.position.mirror.clear();
+        } else {
+            self.late.stop_following();
+        }
+        if self.position.mirror.is_empty() {
+            self.prepare(direction)?;
+            if let Anchor::Target(target) = self.position.anchor {
+                return self.resume(&target, direction);
+            } else if direction == Direction::Forward {
+                return Ok(None);
+            } else if !matches!(self.position.anchor, Anchor::Head) && !self.fill_mirror()? {
+                return Ok(None);
+            }
+        }
+        while let Some((slot, entry)) = self.position.mirror.pop() {
+            if self.merge.cursors[slot].file.arena().still_holds(&entry) {
+                return self.land(slot, entry).map(Some);
+            }
+        }
+        Ok(Some(false))
+    }
+
+    /// Lands on the entry that `target` names, if it names one that is selected.
+    fn resume(&mut self, target: &Cursor, direction: Direction) -> Result<Option<bool>> {
+        let (Some((series, seqnum)), Some(_)) = (target.in_series(), target.realtime) else {
+            return Ok(None);
+        };
+        for (slot, cursor) in self.merge.cursors.iter_mut().enumerate() {
+            if cursor.file.header().seqnum_id != series {
+                continue;
+            }
+            if let Some((_, entry)) = cursor.find(target)? && cursor.selects(&entry)? {
+                self.position.placement = Placement::Resumed(direction);
+                return self.land(slot, entry).map(Some);
+            }
+        }
+        if direction == Direction::Forward && target.xor_hash.is_some() {
+            self.report_gap_after(series, seqnum, self.files());
+        }
+        Ok(None)
+    }
+
+    fn has_cycle(&mut self) -> bool {
+        *self.position.survey.has_cycle.get_or_insert_with(|| replay::has_cycle(&mut self.merge))
+    }
+
+    fn milestones<'a>(survey: &'a mut Survey, direction: Direction, files: usize) -> &'a mut Milestones {
+        survey.milestones.take_if(|known| known.direction() != direction);
+        survey.milestones.get_or_insert_with(|| Milestones::new(direction, files))
+    }
+
+    /// Where offers can beat each other in a circle, only the forward read has an order. Going
+    /// backwards then mirrors it. False if that is not called for.
+    fn fill_mirror(&mut self) -> Result<bool> {
+        let stop = match self.position.anchor {
+            Anchor::Tail(_) => None,
+            Anchor::Current => Some((self.slot, self.entry.offset)),
+            _ => return Ok(false),
+        };
+        if !self.has_cycle() {
+            return Ok(false);
+        }
+        let milestones = Self::milestones(&mut self.position.survey, Direction::Forward, self.merge.cursors.len());
+        let stretch = milestones.stretch_before(&mut self.merge, stop)?;
+        Ok(stretch.map(|stretch| self.position.mirror = stretch).is_some())
+    }
+
+    /// libsystemd gives the files that had nothing for a seek target one more chance, relative to
+    /// the entry that the seek landed on.
+    fn finish_seek(&mut self, direction: Direction) -> Result<()> {
+        let place = self.place_of_anchor().filter(|_| !self.has_cycle());
+        self.position.placement = Placement::Unplaced;
+        if let Some(place) = place {
+            self.merge.reoffer(|_, cursor, order| place.offer_beyond(cursor, order, direction))?;
+            self.position.placement = Placement::Placed(direction);
+        }
+        Ok(())
+    }
+
+    pub(super) fn place_of_anchor(&self) -> Option<Place> {
+        match self.position.anchor {
+            Anchor::Passed(place) => Some(place),
+            Anchor::Current => {
+                let cursor = &self.merge.cursors[self.slot];
+                Some(Place {
+                    serial: cursor.file.serial(),
+                    series: cursor.file.header().seqnum_id,
+                    entry: EntryObject {
+                        seqnum: cursor.ordering_seqnum(&self.entry),
+                        ..self.entry
+                    },
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Leaves the current entry, and keeps its place.
+    pub(super) fn leave_entry(&mut self) {
+        if let Some(place) = self.place_of_anchor() {
+            self.position.anchor = Anchor::Passed(place);
+        }
+        self.position.cruise = None;
+        self.row.clear();
+    }
+
+    /// Places the files as a forward step would, and makes no step.
+    pub(super) fn head_forwards(&mut self) -> Result<()> {
+        const FORWARD: Direction = Direction::Forward;
+        if self.position.placement == Placement::Sought(FORWARD) {
+            self.finish_seek(FORWARD)?;
+        }
+        if self.position.placement != Placement::Placed(FORWARD) {
+            self.position.cruise = None;
+            self.position.mirror.clear();
+            self.prepare(FORWARD)?;
+            self.place(FORWARD)?;
+        }
+        Ok(())
+    }
+
+    /// Has every file make its offer for the anchor.
+    fn place(&mut self, direction: Direction) -> Result<()> {
+        let was_resumed = std::mem::take(&mut self.position.placement) == Placement::Resumed(direction);
+        match (&self.position.anchor, direction) {
+            (Anchor::Head, _) | (Anchor::Tail(_), Direction::Backward) => self.merge.rewind(direction)?,
+            (Anchor::Tail(counts), Direction::Forward) => {
+                self.merge.start(direction, |_, cursor| {
+                    let known = counts.binary_search_by_key(&cursor.file.serial(), |&(serial, _)| serial);
+                    cursor.skip_entries(known.map_or(0, |index| counts[index].1))?;
+                    cursor.advance()
+                })?;
+                self.late.reach_end();
+            }
+            (Anchor::Target(target), _) => self.merge.start(direction, |_, cursor| cursor.locate(direction, target))?,
+            (Anchor::Checkpoint(checkpoint), _) => self.restore(&checkpoint.clone(), direction)?,
+            (Anchor::Current | Anchor::Passed(_), _) => {
+                let place = self.place_of_anchor().expect("the anchor is an entry");
+                if !self.replay_to(&place, direction, was_resumed)? {
+                    self.merge.clear(direction);
+                    self.merge.reoffer(|_, cursor, order| place.offer_beyond(cursor, order, direction))?;
+                }
+            }
+        }
+        self.position.placement = Placement::Placed(direction);
+        Ok(())
+    }
+
+    /// Places the files by replaying the straight read, where a search would not do. False if one
+    /// will, or if the straight read does not pass this way.
+    fn replay_to(&mut self, place: &Place, direction: Direction, was_resumed: bool) -> Result<bool> {
+        let Ok(slot) = self.slot_of(place.serial) else {
+            return Ok(false);
+        };
+        if was_resumed && self.position.survey.searches_are_exact.is_none() {
+            self.position.survey.searches_are_exact = Some(replay::searches_are_exact(&mut self.merge)?);
+        }
+        let is_needed = was_resumed && self.position.survey.searches_are_exact == Some(false)
+            || direction == Direction::Forward && self.has_cycle();
+        if !is_needed {
+            return Ok(false);
+        }
+        let milestones = Self::milestones(&mut self.position.survey, direction, self.merge.cursors.len());
+        Ok(milestones.replay(&mut self.merge, Some((slot, place.entry.offset)))?.is_some())
+    }
+}

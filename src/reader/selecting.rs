@@ -1,0 +1,115 @@
+//! Matches, filters and the time window.
+
+use std::ops::{Bound, RangeBounds};
+use std::sync::Arc;
+
+use super::{Reader, Selection};
+use crate::filter::Matches;
+use crate::{Filter, Result};
+
+impl Reader {
+    /// Adds the match `NAME=value`, and leaves the current entry. The next step continues from it.
+    ///
+    /// Matches for one field are alternatives, and matches for different fields must all hold.
+    ///
+    /// # Errors
+    /// There is no `=`, or the name is not made of `A-Z0-9_`, or starts with `__`.
+    pub fn add_match(&mut self, payload: impl AsRef<[u8]>) -> Result<()> {
+        if self.matches.add_match(payload.as_ref())? {
+            self.selection_changed();
+        }
+        Ok(())
+    }
+
+    /// Adds a [`Filter`] where [`Self::add_match`] would add a match. A test of one field is one
+    /// more alternative for that field; any other filter must hold besides the matches.
+    ///
+    /// # Errors
+    /// The filter nests deeper than 64 levels.
+    pub fn add_filter(&mut self, filter: Filter) -> Result<()> {
+        self.matches.add_filter(filter)?;
+        self.selection_changed();
+        Ok(())
+    }
+
+    /// Puts an OR between the matches before and after it.
+    pub fn add_disjunction(&mut self) {
+        self.matches.add_disjunction();
+    }
+
+    /// Puts an AND, which binds less tightly than that OR, between the matches before and after it.
+    pub fn add_conjunction(&mut self) {
+        self.matches.add_conjunction();
+    }
+
+    /// Removes all matches and filters, and keeps the position.
+    pub fn clear_matches(&mut self) {
+        self.matches = Matches::default();
+        self.selection_changed();
+    }
+
+    /// Removes all matches and filters, and goes before the first entry.
+    pub fn flush_matches(&mut self) {
+        self.clear_matches();
+        self.seek_head();
+    }
+
+    /// Selects only entries whose realtime, in microseconds, is in `window`; `..` selects all.
+    ///
+    /// It is exact even where the clock has stepped. Files whose times are not known to rise cost
+    /// one pass over their timestamps.
+    ///
+    /// ```
+    /// let mut reader = journalkit::DirectoryReader::open("tests/fixtures/sample")?;
+    /// let (first, _) = reader.get_cutoff_realtime_usec()?.unwrap();
+    /// reader.set_time_window(first..first + 60_000_000);
+    /// while reader.next()? {
+    ///     assert!(reader.get_realtime_usec()? < first + 60_000_000);
+    /// }
+    /// # Ok::<(), journalkit::Error>(())
+    /// ```
+    pub fn set_time_window(&mut self, window: impl RangeBounds<u64>) {
+        // No entry has the time 0 or the greatest one, so saturating loses nothing.
+        let since = match window.start_bound() {
+            Bound::Included(&time) => time,
+            Bound::Excluded(&time) => time.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let until = match window.end_bound() {
+            Bound::Included(&time) => time,
+            Bound::Excluded(&time) => time.saturating_sub(1),
+            Bound::Unbounded => u64::MAX,
+        };
+        self.window = Some(since..=until).filter(|window| *window != (0..=u64::MAX));
+        self.selection_changed();
+    }
+
+    fn selection_changed(&mut self) {
+        self.leave_entry();
+        self.position.unplace();
+        self.selection_is_stale = true;
+    }
+
+    /// What the matches and the window now select; `None` for everything.
+    pub(crate) fn selection(&self) -> Option<Arc<Selection>> {
+        if !self.selection_is_stale {
+            return self.selection.clone();
+        }
+        let (filter, window) = (self.matches.to_filter(), self.window.clone());
+        (filter.is_some() || window.is_some()).then(|| Arc::new(Selection { filter, window }))
+    }
+
+    /// Hands a changed selection to the cursors, and says whether there was one.
+    pub(super) fn apply_selection(&mut self) -> bool {
+        if !self.selection_is_stale {
+            return false;
+        }
+        self.selection = self.selection();
+        self.selection_is_stale = false;
+        self.position.forget_survey();
+        for cursor in &mut self.merge.cursors {
+            cursor.select(self.selection.clone());
+        }
+        true
+    }
+}

@@ -1,0 +1,282 @@
+//! Field names and the values of a field, from the indexes. Matches do not apply.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
+use std::ops::ControlFlow;
+
+use foldhash::HashSet;
+use siphasher::sip128::SipHasher13;
+
+use super::{FileCursor, Reader};
+use crate::file::{JournalFile, Payloads, ValueChain};
+use crate::format::{DataObject, Fault, check_field_name, split_payload, value_of};
+use crate::{DamagePolicy, Direction, Result};
+
+/// The offsets of all DATA objects that a damaged file's intact entries use, oldest first.
+fn salvaged_data(file: &JournalFile, fault: Fault) -> Result<BTreeSet<u64>> {
+    if file.repair().is_none() {
+        file.recover(fault)?;
+    }
+    let mut offsets = BTreeSet::new();
+    let mut cursor = FileCursor::new(file.clone(), None);
+    cursor.restart(Direction::Forward);
+    while let Some(entry) = cursor.advance()? {
+        offsets.extend(file.arena().items(&entry));
+    }
+    Ok(offsets)
+}
+
+/// Where the values of one file come from.
+enum Values {
+    Chain(ValueChain),
+    /// Objects of any field, since the chain is broken. The newest is last.
+    Salvaged(Vec<u64>),
+}
+
+/// One file's share of an enumeration.
+struct FileValues {
+    file: JournalFile,
+    values: Values,
+    /// The offset of the value given last.
+    reached: u64,
+}
+
+impl FileValues {
+    fn new(file: &JournalFile, name: &[u8]) -> Result<Self> {
+        let mut file = file.clone();
+        // A live file's newest values may lie past the size at which it was last seen.
+        if file.may_grow() {
+            file.extend()?;
+        }
+        let chain = file.values(name);
+        let mut values = Self {
+            file,
+            values: Values::Salvaged(Vec::new()),
+            reached: u64::MAX,
+        };
+        match chain {
+            Ok(chain) => values.values = Values::Chain(chain),
+            Err(fault) => values.salvage(fault)?,
+        }
+        Ok(values)
+    }
+
+    #[cold]
+    fn salvage(&mut self, fault: Fault) -> Result<()> {
+        self.values = Values::Salvaged(Vec::new());
+        let offsets = salvaged_data(&self.file, fault)?;
+        self.values = Values::Salvaged(offsets.range(..self.reached).copied().collect());
+        Ok(())
+    }
+
+    /// The offset of the next value of the field `name`.
+    fn next(&mut self, name: &[u8], payloads: &mut Payloads) -> Result<Option<u64>> {
+        loop {
+            match &mut self.values {
+                Values::Chain(chain) => match chain.next(&self.file) {
+                    Ok(data) => return Ok(data.map(|data| data.offset).inspect(|&offset| self.reached = offset)),
+                    Err(fault) => self.salvage(fault)?,
+                },
+                Values::Salvaged(offsets) => {
+                    let is_named = |data: DataObject<'_>| payloads.named(&data, name).is_ok();
+                    let Some(offset) = offsets.pop() else {
+                        return Ok(None);
+                    };
+                    if self.file.arena().data(offset).is_ok_and(is_named) {
+                        return Ok(Some(offset));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The distinct values of one field: file by file, newest first in each.
+pub(crate) struct UniqueValues {
+    name: Vec<u8>,
+    /// Files are opened in the order of their serials, so this survives their coming and going.
+    last_serial: u64,
+    current: Option<FileValues>,
+    is_last_file: bool,
+    /// Keyed 128-bit digests stand for the values: 16 bytes each, and no log text can collide.
+    seen: HashSet<u128>,
+    digest: SipHasher13,
+    payloads: Payloads,
+}
+
+impl UniqueValues {
+    pub fn new(name: &[u8]) -> Result<Self> {
+        check_field_name(name)?;
+        let random = RandomState::new();
+        Ok(Self {
+            name: name.to_owned(),
+            last_serial: 0,
+            current: None,
+            is_last_file: false,
+            seen: HashSet::default(),
+            digest: SipHasher13::new_with_keys(random.hash_one(0), random.hash_one(1)),
+            payloads: Payloads::default(),
+        })
+    }
+
+    pub fn restart(&mut self) {
+        self.last_serial = 0;
+        self.current = None;
+        self.seen.clear();
+    }
+
+    /// Lets go of a file that the reader has dropped.
+    pub fn forget_missing(&mut self, reader: &Reader) {
+        self.current.take_if(|current| reader.slot_of(current.file.serial()).is_err());
+    }
+
+    /// The next `NAME=value`. After `None` it starts over; after an error it goes on.
+    pub fn next(&mut self, reader: &Reader) -> Result<Option<&[u8]>> {
+        loop {
+            let Some(current) = &mut self.current else {
+                let slot = reader.slot_of(self.last_serial + 1).unwrap_or_else(|later| later);
+                let Some(FileCursor { file, .. }) = reader.merge.cursors.get(slot) else {
+                    self.restart();
+                    return Ok(None);
+                };
+                self.last_serial = file.serial();
+                self.is_last_file = slot + 1 == reader.merge.cursors.len();
+                self.current = Some(FileValues::new(file, &self.name)?);
+                continue;
+            };
+            let Some(offset) = current.next(&self.name, &mut self.payloads)? else {
+                self.current = None;
+                continue;
+            };
+            let file = &current.file;
+            let unreadable = |fault| {
+                file.report_unreadable_value(fault);
+                file.error(fault)
+            };
+            let data = file.arena().data(offset).map_err(unreadable)?;
+            let payload = self.payloads.named(&data, &self.name).map_err(unreadable)?;
+            let digest = || self.digest.hash(&payload[self.name.len()..]).as_u128();
+            let is_new = match self.is_last_file {
+                true => self.seen.is_empty() || !self.seen.contains(&digest()),
+                false => self.seen.insert(digest()),
+            };
+            if is_new {
+                let file = &self.current.as_ref().expect("it has just given a value").file;
+                return Ok(Some(self.payloads.again(file, offset)));
+            }
+        }
+    }
+}
+
+/// The distinct field names: file by file, in the order of each file's hash table.
+#[derive(Default)]
+pub(crate) struct FieldNames {
+    last_serial: u64,
+    /// What is left of the current file, next one last.
+    pending: Vec<Vec<u8>>,
+    seen: HashSet<Vec<u8>>,
+}
+
+impl FieldNames {
+    /// The next name. After `None` it starts over; after an error it goes on.
+    pub fn next(&mut self, reader: &Reader) -> Result<Option<Vec<u8>>> {
+        while self.pending.is_empty() {
+            let slot = reader.slot_of(self.last_serial + 1).unwrap_or_else(|later| later);
+            let Some(FileCursor { file, .. }) = reader.merge.cursors.get(slot) else {
+                *self = Self::default();
+                return Ok(None);
+            };
+            self.last_serial = file.serial();
+            self.take_names(file)?;
+            self.pending.reverse();
+        }
+        Ok(self.pending.pop())
+    }
+
+    fn take_names(&mut self, file: &JournalFile) -> Result<()> {
+        let mut take = |name: &[u8]| {
+            if !self.seen.contains(name) {
+                self.seen.insert(name.to_owned());
+                self.pending.push(name.to_owned());
+            }
+        };
+        match file.field_names() {
+            Ok(names) => names.into_iter().for_each(take),
+            Err(fault) => {
+                let mut payloads = Payloads::default();
+                for offset in salvaged_data(file, fault)? {
+                    if let Ok(data) = file.arena().data(offset)
+                        && let Ok(payload) = payloads.of(&data)
+                        && let (name, _) = split_payload(payload)
+                        && value_of(payload, name).is_some()
+                    {
+                        take(name);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Reader {
+    /// The slot of the file with this serial, or where the next later file is.
+    pub(super) fn slot_of(&self, serial: u64) -> Result<usize, usize> {
+        self.merge.cursors.binary_search_by_key(&serial, |cursor| cursor.file.serial())
+    }
+
+    /// Calls `visit` with each distinct value of the field `name`, without the leading `NAME=`,
+    /// until it breaks. Matches do not apply.
+    ///
+    /// # Errors
+    /// The name is invalid, or an index is damaged. Discard what was visited until then.
+    pub fn visit_unique_values(
+        &self,
+        name: impl AsRef<[u8]>,
+        mut visit: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let name = name.as_ref();
+        let mut values = UniqueValues::new(name)?;
+        loop {
+            match values.next(self) {
+                Ok(Some(payload)) if visit(split_payload(payload).1).is_continue() => {}
+                // A notice tells of the value that is left out.
+                Err(_) if self.context.policy == DamagePolicy::Salvage => {}
+                end => return end.map(drop),
+            }
+        }
+    }
+
+    /// All distinct values of the field `name`.
+    ///
+    /// ```
+    /// let reader = journalkit::DirectoryReader::open("tests/fixtures/sample")?;
+    /// assert!(reader.unique_values("PRIORITY")?.contains(&b"6".to_vec()));
+    /// # Ok::<(), journalkit::Error>(())
+    /// ```
+    pub fn unique_values(&self, name: impl AsRef<[u8]>) -> Result<Vec<Vec<u8>>> {
+        let mut values = Vec::new();
+        self.visit_unique_values(name, |value| {
+            values.push(value.to_owned());
+            ControlFlow::Continue(())
+        })?;
+        Ok(values)
+    }
+
+    /// Calls `visit` with each distinct field name, until it breaks.
+    pub fn visit_fields(&self, mut visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<()> {
+        let mut names = FieldNames::default();
+        while names.next(self)?.is_some_and(|name| visit(&name).is_continue()) {}
+        Ok(())
+    }
+
+    /// All distinct field names. Names that are not UTF-8 are converted lossily.
+    pub fn enumerate_fields(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        self.visit_fields(|name| {
+            names.push(String::from_utf8_lossy(name).into_owned());
+            ControlFlow::Continue(())
+        })?;
+        Ok(names)
+    }
+}

@@ -1,0 +1,151 @@
+//! Change notification on Linux.
+
+use std::ffi::OsStr;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use foldhash::HashMap;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+use rustix::io::Errno;
+
+use super::discovery::Listing;
+use super::sources::Events;
+use crate::Result;
+
+/// libsystemd's answer when files that came as descriptors are to be watched.
+pub(super) const NO_PATHS: i32 = libc::EMEDIUMTYPE;
+
+/// The `statfs` types of file systems that other machines write to, unseen by inotify.
+const NETWORK_FILE_SYSTEMS: [u32; 12] = [
+    0x0000_517b, // SMB
+    0x0000_564c, // NCP
+    0x0000_6969, // NFS
+    0x00c3_6400, // Ceph
+    0x0102_1997, // 9P
+    0x2003_0528, // OrangeFS
+    0x5346_414f, // AFS
+    0x6b41_4653, // kAFS
+    0x7375_7245, // Coda
+    0x7461_636f, // OCFS2
+    0xfe53_4d42, // SMB2
+    0xff53_4d42, // CIFS
+];
+
+/// Whether changes in `directory` are all made through this kernel.
+pub(super) fn is_local(directory: &Path) -> bool {
+    !rustix::fs::statfs(directory).is_ok_and(|fs| NETWORK_FILE_SYSTEMS.contains(&(fs.f_type as u32)))
+}
+
+struct Watched {
+    path: PathBuf,
+    /// It holds no journal, and is watched only for a missing directory to appear in it.
+    is_ancestor: bool,
+}
+
+pub(super) struct Watch {
+    inotify: OwnedFd,
+    watched: HashMap<i32, Watched>,
+    is_reliable: bool,
+    pub last_rescan: Instant,
+}
+
+impl Watch {
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            inotify: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?,
+            watched: HashMap::default(),
+            is_reliable: true,
+            last_rescan: Instant::now(),
+        })
+    }
+
+    pub fn fd(&self) -> BorrowedFd<'_> {
+        self.inotify.as_fd()
+    }
+
+    pub fn is_reliable(&self) -> bool {
+        self.is_reliable
+    }
+
+    /// Watches the listed directories, and waits for the missing ones. True if any watch is new.
+    pub fn cover(&mut self, listing: &Listing) -> bool {
+        let mut is_new = false;
+        for directory in &listing.directories {
+            is_new |= self.add(directory, false);
+        }
+        for (missing, _) in &listing.unreadable {
+            if let Some(ancestor) = missing.ancestors().skip(1).find(|ancestor| ancestor.is_dir()) {
+                is_new |= self.add(ancestor, true);
+            }
+        }
+        is_new
+    }
+
+    fn add(&mut self, path: &Path, is_ancestor: bool) -> bool {
+        let mut flags = WatchFlags::ONLYDIR | WatchFlags::MASK_ADD | WatchFlags::CREATE | WatchFlags::MOVED_TO;
+        flags |= WatchFlags::DELETE_SELF | WatchFlags::MOVE_SELF;
+        if !is_ancestor {
+            flags |= WatchFlags::MODIFY | WatchFlags::ATTRIB | WatchFlags::DELETE | WatchFlags::MOVED_FROM;
+        }
+        let descriptor = match inotify::add_watch(&self.inotify, path, flags) {
+            Ok(descriptor) => descriptor,
+            Err(errno) => {
+                // Out of watches, say. Looking every few seconds is slower, but misses nothing.
+                self.is_reliable &= is_ancestor || errno == Errno::NOENT;
+                return false;
+            }
+        };
+        let known = self.watched.get(&descriptor);
+        if known.is_some_and(|known| known.path == path && (is_ancestor || !known.is_ancestor)) {
+            return false;
+        }
+        let is_new = known.is_none_or(|known| known.is_ancestor);
+        self.is_reliable &= is_ancestor || is_local(path);
+        let path = path.to_owned();
+        self.watched.insert(descriptor, Watched { path, is_ancestor });
+        is_new
+    }
+
+    /// Blocks until there are events or `deadline` has come. A signal does not end the wait.
+    pub fn block(&self, deadline: Option<Instant>) -> Result<()> {
+        rustix::io::retry_on_intr(|| {
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let left = left.and_then(|left| left.try_into().ok());
+            poll(&mut [PollFd::new(&self.inotify, PollFlags::IN)], left.as_ref())
+        })?;
+        Ok(())
+    }
+
+    /// All events that are queued, or `None` if there is none.
+    pub fn drain(&mut self) -> Result<Option<Events>> {
+        let mut buffer = [MaybeUninit::uninit(); 8192];
+        let mut queue = inotify::Reader::new(&self.inotify, &mut buffer);
+        let mut events = None::<Events>;
+        loop {
+            let event = match queue.next() {
+                Ok(event) => event,
+                Err(Errno::AGAIN) => return Ok(events),
+                Err(errno) => return Err(errno.into()),
+            };
+            let events = events.get_or_insert_default();
+            let flags = event.events();
+            events.is_unknown |= flags.contains(ReadFlags::QUEUE_OVERFLOW);
+            events.is_structural |= flags != ReadFlags::MODIFY && flags != ReadFlags::ATTRIB;
+            if flags.contains(ReadFlags::IGNORED) {
+                self.watched.remove(&event.wd());
+            }
+            if let (Some(directory), Some(name)) = (self.watched.get(&event.wd()), event.file_name()) {
+                let path = directory.path.join(OsStr::from_bytes(name.to_bytes()));
+                if flags.contains(ReadFlags::DELETE) {
+                    events.deleted.insert(path);
+                } else if !flags.contains(ReadFlags::MOVED_FROM) {
+                    events.touched.insert(path);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Where there is no inotify: a descriptor that never wakes, so that callers use the deadline.
+
+use std::io::{PipeReader, PipeWriter};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::Path;
+use std::time::Instant;
+
+use super::discovery::Listing;
+use super::sources::Events;
+use crate::Result;
+
+pub(super) const NO_PATHS: i32 = libc::ENOTSUP;
+
+pub(super) fn is_local(_directory: &Path) -> bool {
+    false
+}
+
+pub(super) struct Watch {
+    silent: (PipeReader, PipeWriter),
+    pub last_rescan: Instant,
+}
+
+impl Watch {
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            silent: std::io::pipe()?,
+            last_rescan: Instant::now(),
+        })
+    }
+
+    pub fn fd(&self) -> BorrowedFd<'_> {
+        self.silent.0.as_fd()
+    }
+
+    pub fn is_reliable(&self) -> bool {
+        false
+    }
+
+    pub fn cover(&mut self, _listing: &Listing) -> bool {
+        false
+    }
+
+    pub fn block(&self, deadline: Option<Instant>) -> Result<()> {
+        std::thread::sleep(deadline.unwrap_or_else(Instant::now).saturating_duration_since(Instant::now()));
+        Ok(())
+    }
+
+    pub fn drain(&mut self) -> Result<Option<Events>> {
+        Ok(None)
+    }
+}
