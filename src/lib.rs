@@ -1,11 +1,44 @@
-//! Reads systemd journal files.
+//! Reads systemd journals: fast, in libsystemd's order, and without losing entries to damage.
+//!
+//! ```
+//! let mut reader = journalkit::DirectoryReader::open("tests/fixtures/sample")?;
+//! reader.add_match("PRIORITY=3")?;
+//! while reader.next()? {
+//!     let message = reader.get_value("MESSAGE")?.unwrap_or_default();
+//!     println!("{}", message.escape_ascii());
+//! }
+//! # Ok::<(), journalkit::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | read one file, or a directory | [`FileReader`], [`DirectoryReader`] |
+//! | read this machine's journal, or a list of files | [`Reader::open_system`], [`Reader::open_files`] |
+//! | port code from libsystemd | [`SdJournal`] |
+//! | follow, and resume after a restart | [`Reader::wait`], [`Checkpoint`] |
+//! | learn what was skipped, mended or lost | [`Reader::notices`] |
+//! | log, or look up this machine's IDs | [`host`] |
+//!
+//! Files are mapped into memory. So that one which shrinks cannot kill the process, opening the
+//! first file installs a SIGBUS handler, which passes on every signal that is not about a journal.
 
 mod error;
+mod facade;
+mod file;
+mod filter;
 mod format;
 pub mod host;
+mod reader;
 
 #[cfg(all(feature = "capi", target_os = "linux"))]
 mod capi;
 
 pub use error::{Error, ErrorKind, Result};
-pub use format::Id128;
+pub use facade::{OpenFlags, SdJournal};
+pub use file::{DamagePolicy, Direction, Notice, NoticeKind, RecoveryReason, RecoveryStatus};
+pub use filter::Filter;
+pub use format::{FileState, Header, Id128, split_payload};
+pub use reader::{
+    Boot, Bounds, Change, Checkpoint, Cursor, DirectoryReader, Entry, FileReader, Namespaces,
+    Reader, ReaderOptions, Scope,
+};

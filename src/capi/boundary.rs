@@ -81,3 +81,19 @@ pub fn malloc_text(bytes: &[u8]) -> Result<*mut c_char, Errno> {
         Ok(copy.cast())
     }
 }
+
+/// An array that the caller releases with `free`.
+pub fn malloc_array<T>(items: impl ExactSizeIterator<Item = T>) -> Result<*mut T, Errno> {
+    let len = items.len();
+    // SAFETY: the block is checked, and at most `len` items are written to it.
+    unsafe {
+        let array = libc::calloc(len.max(1), size_of::<T>()).cast::<T>();
+        if array.is_null() {
+            return Err(Errno(libc::ENOMEM));
+        }
+        (0..len)
+            .zip(items)
+            .for_each(|(index, item)| array.add(index).write(item));
+        Ok(array)
+    }
+}

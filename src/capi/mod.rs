@@ -13,8 +13,15 @@
 
 mod boundary;
 mod catalog;
+mod entry;
+mod extensions;
+mod handle;
 mod id128;
+mod open;
+mod position;
 mod printf;
+mod query;
 mod send;
+mod watch;
 
 std::arch::global_asm!(include_str!(concat!(env!("OUT_DIR"), "/hidden.s")));

@@ -30,11 +30,17 @@ impl JournalFile {
     }
 
     fn data_table(&self) -> Result<Table, Fault> {
-        self.table(self.header().data_hash_table_offset, self.header().data_hash_table_size)
+        self.table(
+            self.header().data_hash_table_offset,
+            self.header().data_hash_table_size,
+        )
     }
 
     fn field_table(&self) -> Result<Table, Fault> {
-        self.table(self.header().field_hash_table_offset, self.header().field_hash_table_size)
+        self.table(
+            self.header().field_hash_table_offset,
+            self.header().field_hash_table_size,
+        )
     }
 
     /// Visits the objects of one bucket until one is found. Links must rise, so the walk ends.

@@ -42,7 +42,10 @@ impl EntryList {
         }
         Ok(Self {
             inline: data.first_entry,
-            ..Self::chain(data.entry_array, data.n_entries.max((data.first_entry != 0).into()))
+            ..Self::chain(
+                data.entry_array,
+                data.n_entries.max((data.first_entry != 0).into()),
+            )
         })
     }
 
@@ -96,7 +99,10 @@ impl EntryList {
     #[inline(never)]
     fn search(&mut self, arena: Arena<'_>, index: usize) -> Result<u64, Fault> {
         if let Some(offsets) = &self.memory {
-            return offsets.get(index).copied().ok_or_else(|| Cause::ShortChain.at(0));
+            return offsets
+                .get(index)
+                .copied()
+                .ok_or_else(|| Cause::ShortChain.at(0));
         }
         let offset = if index == 0 && self.inline != 0 {
             self.inline
@@ -131,7 +137,11 @@ impl EntryList {
             last => arena.array(last)?.next,
         };
         if next <= self.last_array {
-            let cause = if next == 0 { Cause::ShortChain } else { Cause::Unordered };
+            let cause = if next == 0 {
+                Cause::ShortChain
+            } else {
+                Cause::Unordered
+            };
             return Err(cause.at(self.last_array));
         }
         let array = arena.array(next)?;
@@ -197,15 +207,27 @@ impl ListCursor {
     }
 
     #[inline(always)]
-    fn ordinal_at(&mut self, arena: Arena<'_>, direction: Direction, passed: usize) -> Result<u64, Fault> {
-        let offset = self.list.get(arena, direction.index(passed, self.list.len))?;
+    fn ordinal_at(
+        &mut self,
+        arena: Arena<'_>,
+        direction: Direction,
+        passed: usize,
+    ) -> Result<u64, Fault> {
+        let offset = self
+            .list
+            .get(arena, direction.index(passed, self.list.len))?;
         Ok(direction.ordinal(offset))
     }
 
     /// Moves to the first item at or after `from`, which is above [`START`] and never falls from
     /// one call to the next. Gives [`END`] if there is none.
     #[inline(always)]
-    pub fn seek(&mut self, arena: Arena<'_>, direction: Direction, from: u64) -> Result<u64, Fault> {
+    pub fn seek(
+        &mut self,
+        arena: Arena<'_>,
+        direction: Direction,
+        from: u64,
+    ) -> Result<u64, Fault> {
         if self.current >= from {
             return Ok(self.current);
         }
@@ -239,7 +261,12 @@ impl ListCursor {
         // Items before `passed` are before `from`; the one at `limit`, if any, is `found`.
         while self.passed < limit {
             let room = limit - self.passed;
-            let probe = self.passed + if found == END { step.min(room) - 1 } else { room / 2 };
+            let probe = self.passed
+                + if found == END {
+                    step.min(room) - 1
+                } else {
+                    room / 2
+                };
             let ordinal = self.ordinal_at(arena, direction, probe)?;
             if ordinal <= self.current || ordinal >= found {
                 return Err(Cause::Unordered.at(direction.ordinal(ordinal)));

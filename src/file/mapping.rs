@@ -37,8 +37,16 @@ unsafe impl Sync for Mapping {}
 impl Mapping {
     fn of_file(file: &File, capacity: usize) -> Result<Self> {
         // SAFETY: a new mapping, at an address of the kernel's choosing.
-        let start =
-            unsafe { mm::mmap(ptr::null_mut(), capacity, ProtFlags::READ, MapFlags::SHARED, file, 0) };
+        let start = unsafe {
+            mm::mmap(
+                ptr::null_mut(),
+                capacity,
+                ProtFlags::READ,
+                MapFlags::SHARED,
+                file,
+                0,
+            )
+        };
         Self::adopt(start?, capacity)
     }
 
@@ -53,7 +61,10 @@ impl Mapping {
 
     #[cfg(not(target_os = "linux"))]
     fn duplicate(&self, _capacity: usize) -> Result<Self> {
-        Err(crate::Error::os(libc::ESTALE, "the file grew, and its path no longer leads to it"))
+        Err(crate::Error::os(
+            libc::ESTALE,
+            "the file grew, and its path no longer leads to it",
+        ))
     }
 
     fn adopt(start: *mut c_void, capacity: usize) -> Result<Self> {

@@ -184,7 +184,11 @@ impl JournalFile {
             return Ok(None);
         };
         // A writer extends the file before it raises the declared size.
-        let size = if self.is_incomplete() { self.size_on_disk().unwrap_or(0) } else { header.declared_size() };
+        let size = if self.is_incomplete() {
+            self.size_on_disk().unwrap_or(0)
+        } else {
+            header.declared_size()
+        };
         let shared = &self.shared;
         open::addressable(size)
             .and_then(|size| self.view.extend(size, || shared.reopen()))

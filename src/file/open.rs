@@ -60,12 +60,21 @@ impl JournalFile {
     }
 
     /// Maps a file that is already open. `label` stands for its path in messages.
-    pub fn from_descriptor(file: Arc<File>, label: Arc<Path>, context: &Arc<Context>) -> Result<Self> {
+    pub fn from_descriptor(
+        file: Arc<File>,
+        label: Arc<Path>,
+        context: &Arc<Context>,
+    ) -> Result<Self> {
         Self::map(&file, Arc::clone(&label), Some(Arc::clone(&file)), context)
             .map_err(|error| error.in_file(&label))
     }
 
-    fn map(file: &File, path: Arc<Path>, descriptor: Option<Arc<File>>, context: &Arc<Context>) -> Result<Self> {
+    fn map(
+        file: &File,
+        path: Arc<Path>,
+        descriptor: Option<Arc<File>>,
+        context: &Arc<Context>,
+    ) -> Result<Self> {
         static SERIALS: AtomicU64 = AtomicU64::new(1);
 
         let metadata = file.metadata()?;
@@ -86,7 +95,8 @@ impl JournalFile {
             View::new(file, addressable(metadata.len())?)?
         };
         // The count first, so that the rest of the header is at least as new.
-        let entry_count = (view.bytes().len() >= Header::N_ENTRIES_AT + 8).then(|| view.live_word(Header::N_ENTRIES_AT));
+        let entry_count = (view.bytes().len() >= Header::N_ENTRIES_AT + 8)
+            .then(|| view.live_word(Header::N_ENTRIES_AT));
         let header = Header {
             n_entries: entry_count.unwrap_or(0),
             ..Header::parse(view.bytes())?
@@ -120,15 +130,23 @@ impl JournalFile {
     /// Entries come after the hash tables, so a cut that reaches those leaves nothing.
     fn check_tables_survive(&self) -> Result<()> {
         let header = &self.header;
-        let tables_end = header.data_hash_table_offset.saturating_add(header.data_hash_table_size);
+        let tables_end = header
+            .data_hash_table_offset
+            .saturating_add(header.data_hash_table_size);
         if (self.view.bytes().len() as u64) < tables_end && tables_end <= header.declared_size() {
-            return Err(Error::new(ErrorKind::TooShort, "the file is cut off before its first entry"));
+            return Err(Error::new(
+                ErrorKind::TooShort,
+                "the file is cut off before its first entry",
+            ));
         }
         Ok(())
     }
 
     pub(super) fn size_on_disk(&self) -> Option<u64> {
-        self.shared.metadata().filter(|_| !self.shared.is_staged).map(|metadata| metadata.len())
+        self.shared
+            .metadata()
+            .filter(|_| !self.shared.is_staged)
+            .map(|metadata| metadata.len())
     }
 
     /// The disk space that the file took when it was opened.
@@ -148,7 +166,9 @@ impl Shared {
             Some(file) => file.metadata(),
             None => lock(&self.path).metadata(),
         };
-        metadata.ok().filter(|metadata| Inode::of(metadata) == self.inode)
+        metadata
+            .ok()
+            .filter(|metadata| Inode::of(metadata) == self.inode)
     }
 
     /// The same file again, unless it has moved or become unreachable.
@@ -157,7 +177,10 @@ impl Shared {
             Some(file) => file.try_clone(),
             None => open_read_only(&lock(&self.path)),
         };
-        let is_same = |file: &File| file.metadata().is_ok_and(|metadata| Inode::of(&metadata) == self.inode);
+        let is_same = |file: &File| {
+            file.metadata()
+                .is_ok_and(|metadata| Inode::of(&metadata) == self.inode)
+        };
         file.ok().filter(is_same)
     }
 }

@@ -83,7 +83,11 @@ impl LostTail {
     /// Where the first missing object was to be; 0 if no link to it exists.
     fn offset(&self) -> u64 {
         let first = self.faults[0];
-        if matches!(first.cause, Cause::Blank | Cause::Cut) { first.offset } else { 0 }
+        if matches!(first.cause, Cause::Blank | Cause::Cut) {
+            first.offset
+        } else {
+            0
+        }
     }
 }
 
@@ -108,7 +112,9 @@ impl JournalFile {
     }
 
     pub(crate) fn recovery_status(&self) -> Option<RecoveryStatus> {
-        lock(&self.shared.repair).as_ref().map(|repair| repair.status)
+        lock(&self.shared.repair)
+            .as_ref()
+            .map(|repair| repair.status)
     }
 
     /// Lists the intact entries after `fault` was met, or fails if the policy does not allow it.
@@ -147,7 +153,11 @@ impl JournalFile {
         });
         let earlier = lock(&self.shared.repair).replace(Arc::clone(&repair));
         self.shared.was_repaired.store(true, Relaxed);
-        let lost = |status: RecoveryStatus| status.declared_entries.saturating_sub(status.recovered_entries);
+        let lost = |status: RecoveryStatus| {
+            status
+                .declared_entries
+                .saturating_sub(status.recovered_entries)
+        };
         if earlier.is_none_or(|earlier| lost(earlier.status) < lost(status)) {
             self.report_recovery(fault, status, lost(status));
         }
@@ -164,7 +174,8 @@ impl JournalFile {
             "{what}; {} of {} entries can be read",
             status.recovered_entries, status.declared_entries
         );
-        self.context().report(Notice::new(NoticeKind::Recovered, &self.path(), message).losing(Some(lost)));
+        self.context()
+            .report(Notice::new(NoticeKind::Recovered, &self.path(), message).losing(Some(lost)));
     }
 
     /// Walks the main chain. `None` if it is whole, or has other damage than a missing end.
@@ -178,7 +189,9 @@ impl JournalFile {
         let mut previous = 0;
         for index in 0..list.len() {
             let (reason, fault) = match list.get(arena, index) {
-                Ok(offset) if offset <= previous || offset >= self.header.declared_size() => return None,
+                Ok(offset) if offset <= previous || offset >= self.header.declared_size() => {
+                    return None;
+                }
                 Ok(offset) => {
                     previous = offset;
                     odometer.visit(self, offset);
@@ -191,7 +204,9 @@ impl JournalFile {
                         Err(fault) => (RecoveryReason::MissingEntry, fault),
                     }
                 }
-                Err(fault) if fault.cause == Cause::EmptySlot => (RecoveryReason::MissingEntry, fault),
+                Err(fault) if fault.cause == Cause::EmptySlot => {
+                    (RecoveryReason::MissingEntry, fault)
+                }
                 Err(fault) => (RecoveryReason::MissingEntryArray, fault),
             };
             if !fault.cause.is_absence() {

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::{DamagePolicy, JournalFile};
-use crate::Result;
 use crate::format::{Cause, Codec, DataObject, Decoder, EntryObject, Fault, value_of};
+use crate::{Error, Result};
 
 /// How many expanded payloads outlive their row, since entries repeat values.
 const RECENT_PAYLOADS: usize = 8;
@@ -24,7 +24,9 @@ impl Payloads {
         let Some(codec) = Codec::from_flags(data.flags).map_err(fault)? else {
             return Ok(data.stored);
         };
-        self.decoder.expand(codec, data.stored, &mut self.buffer).map_err(fault)?;
+        self.decoder
+            .expand(codec, data.stored, &mut self.buffer)
+            .map_err(fault)?;
         Ok(&self.buffer)
     }
 
@@ -76,7 +78,8 @@ impl Row {
     fn retire_expanded(&mut self) {
         let small = |payload: &Expanded| payload.bytes.capacity() <= LARGEST_KEPT;
         self.recent.extend(self.expanded.drain(..).filter(small));
-        self.recent.drain(..self.recent.len().saturating_sub(RECENT_PAYLOADS));
+        self.recent
+            .drain(..self.recent.len().saturating_sub(RECENT_PAYLOADS));
     }
 
     /// Leaves the row with no items. Pointers into it stay valid until the next load.
@@ -103,15 +106,21 @@ impl Row {
 
     /// The next payload. An item that gives an error is not met again.
     #[inline]
-    pub fn next<'a>(&'a mut self, file: &'a JournalFile) -> Result<Option<&'a [u8]>> {
+    pub fn next<'a>(
+        &'a mut self,
+        file: &'a JournalFile,
+        passes_over: fn(&Error) -> bool,
+    ) -> Result<Option<&'a [u8]>> {
         if let Some(payload) = self.next_plain(file) {
             return Ok(Some(payload));
         }
         while self.next < self.end {
             let offset = file.arena().link(self.next);
             self.next += file.arena().layout.item_size();
-            if self.prepare(file, offset)? {
-                return Ok(self.prepared(file, offset));
+            match self.prepare(file, offset) {
+                Ok(true) => return Ok(self.prepared(file, offset)),
+                Err(error) if !passes_over(&error) => return Err(error),
+                _ => {}
             }
         }
         Ok(None)
@@ -127,7 +136,9 @@ impl Row {
             position += arena.layout.item_size();
             if let Some(payload) = arena.plain_payload(offset) {
                 visit(payload);
-            } else if self.prepare(file, offset)? && let Some(payload) = self.prepared(file, offset) {
+            } else if self.prepare(file, offset)?
+                && let Some(payload) = self.prepared(file, offset)
+            {
                 visit(payload);
             }
         }
@@ -149,7 +160,9 @@ impl Row {
         }
         let row = &*self;
         Ok(offsets.filter_map(move |offset| {
-            arena.plain_payload(offset).or_else(|| row.prepared(file, offset))
+            arena
+                .plain_payload(offset)
+                .or_else(|| row.prepared(file, offset))
         }))
     }
 
@@ -175,7 +188,10 @@ impl Row {
         while position < self.end {
             let offset = arena.link(position);
             position += arena.layout.item_size();
-            if arena.payload_prefix(offset).is_some_and(|found| found & mask != prefix) {
+            if arena
+                .payload_prefix(offset)
+                .is_some_and(|found| found & mask != prefix)
+            {
                 continue;
             }
             if let Some(payload) = arena.plain_payload(offset) {
@@ -214,22 +230,31 @@ impl Row {
         let fault = |cause: Cause| cause.at(offset);
         let (flags, stored) = file.arena().stored(offset)?;
         let origin = (file.serial(), offset);
-        let (Some(codec), Err(place)) = (Codec::from_flags(flags).map_err(fault)?, self.place_of(origin)) else {
+        let (Some(codec), Err(place)) = (
+            Codec::from_flags(flags).map_err(fault)?,
+            self.place_of(origin),
+        ) else {
             return Ok(());
         };
-        let known = self.recent.iter().position(|payload| payload.origin == origin);
+        let known = self
+            .recent
+            .iter()
+            .position(|payload| payload.origin == origin);
         let spare = (self.recent.len() >= RECENT_PAYLOADS).then_some(0);
         let reused = known.or(spare).and_then(|index| self.recent.remove(index));
         let mut bytes = reused.unwrap_or_default().bytes;
         if known.is_none() {
-            self.decoder.expand(codec, stored, &mut bytes).map_err(fault)?;
+            self.decoder
+                .expand(codec, stored, &mut bytes)
+                .map_err(fault)?;
         }
         self.expanded.insert(place, Expanded { origin, bytes });
         Ok(())
     }
 
     fn place_of(&self, origin: (u64, u64)) -> Result<usize, usize> {
-        self.expanded.binary_search_by_key(&origin, |payload| payload.origin)
+        self.expanded
+            .binary_search_by_key(&origin, |payload| payload.origin)
     }
 
     fn prepared<'a>(&'a self, file: &'a JournalFile, offset: u64) -> Option<&'a [u8]> {
@@ -247,7 +272,9 @@ fn name_prefix(name: &[u8]) -> (u64, u64) {
     match name.first_chunk() {
         Some(bytes) => (u64::from_le_bytes(*bytes), u64::MAX),
         None => {
-            let word = name.iter().rfold(u64::from(b'='), |word, &byte| word << 8 | u64::from(byte));
+            let word = name
+                .iter()
+                .rfold(u64::from(b'='), |word, &byte| word << 8 | u64::from(byte));
             (word, u64::MAX >> (8 * (7 - name.len())))
         }
     }

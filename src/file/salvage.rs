@@ -40,7 +40,8 @@ pub(super) fn intact_entries(file: &JournalFile) -> Vec<u64> {
     // A writer fills an entry before it commits it. Only the last one can be in that state.
     if header.state == FileState::Online || file.has_news() {
         let last_counted = (header.n_entries as usize).checked_sub(1);
-        let last_counted = last_counted.and_then(|index| file.entries(None).get(file.arena(), index).ok());
+        let last_counted =
+            last_counted.and_then(|index| file.entries(None).get(file.arena(), index).ok());
         let committed = |&last: &u64| {
             last <= search.last_committed.max(last_counted.unwrap_or(0))
                 || header.tail_entry_offset == Some(last)
@@ -70,7 +71,9 @@ struct Search<'a> {
 impl Search<'_> {
     fn is_new(&self, offset: u64) -> bool {
         let word = self.seen.get((offset / (8 * 64)) as usize);
-        offset != 0 && offset.is_multiple_of(8) && word.is_some_and(|word| word >> (offset / 8 % 64) & 1 == 0)
+        offset != 0
+            && offset.is_multiple_of(8)
+            && word.is_some_and(|word| word >> (offset / 8 % 64) & 1 == 0)
     }
 
     fn link(&mut self, offset: u64) {
@@ -101,7 +104,10 @@ impl Search<'_> {
     /// A DATA object whose size was damaged would lead the run into its own text.
     fn size_is_true(&mut self, offset: u64) -> bool {
         match self.arena.data(offset) {
-            Ok(data) => self.payloads.of(&data).is_ok_and(|payload| self.file.header().hash(payload) == data.hash),
+            Ok(data) => self
+                .payloads
+                .of(&data)
+                .is_ok_and(|payload| self.file.header().hash(payload) == data.hash),
             Err(_) => true,
         }
     }
@@ -119,7 +125,12 @@ impl Search<'_> {
         match kind {
             Kind::Data => {
                 let Ok(data) = arena.data(offset) else { return };
-                for link in [data.next_hash, data.next_field, data.first_entry, data.entry_array] {
+                for link in [
+                    data.next_hash,
+                    data.next_field,
+                    data.first_entry,
+                    data.entry_array,
+                ] {
                     self.link(link);
                 }
                 if self.file.header().state == FileState::Online
@@ -131,17 +142,23 @@ impl Search<'_> {
                 }
             }
             Kind::Field => {
-                let Ok(field) = arena.field(offset) else { return };
+                let Ok(field) = arena.field(offset) else {
+                    return;
+                };
                 self.link(field.next_hash);
                 self.link(field.head_data);
             }
             Kind::Entry => {
-                let Ok(entry) = arena.entry(offset) else { return };
+                let Ok(entry) = arena.entry(offset) else {
+                    return;
+                };
                 self.entries.push(offset);
                 arena.items(&entry).for_each(|item| self.link(item));
             }
             Kind::EntryArray => {
-                let Ok(array) = arena.array(offset) else { return };
+                let Ok(array) = arena.array(offset) else {
+                    return;
+                };
                 self.link(array.next);
                 for slot in 0..array.capacity {
                     self.link(arena.link(array.slots + slot * arena.layout.slot_size()));
@@ -173,7 +190,10 @@ pub(super) fn tamed_seqnums(file: &JournalFile, entries: &[u64]) -> Vec<(u64, u6
         let after = seqnums.get(index + 1).copied();
         let after = after.unwrap_or(header.tail_entry_seqnum.saturating_add(1));
         // If the neighbours disagree with each other, the fault is theirs.
-        if before < after && !(before < seqnum && seqnum < after) && (index > 0 || before + 1 < after) {
+        if before < after
+            && !(before < seqnum && seqnum < after)
+            && (index > 0 || before + 1 < after)
+        {
             before = (before + 1).min(after);
             tamed.push((entries[index], before));
         } else {

@@ -50,7 +50,10 @@ impl Guard {
         };
         let index = (hint..MOST_MAPPINGS).chain(0..hint).find(claim);
         let index = index.ok_or_else(|| {
-            Error::os(libc::ETOOMANYREFS, "the limit of 65,536 open journal files is reached")
+            Error::os(
+                libc::ETOOMANYREFS,
+                "the limit of 65,536 open journal files is reached",
+            )
         })?;
         FIRST_FREE_HINT.store(index + 1, SeqCst);
         SLOTS_EVER_USED.fetch_max(index + 1, SeqCst);

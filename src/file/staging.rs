@@ -35,7 +35,10 @@ pub(super) fn stage(source: &File) -> Result<File> {
         }
         size += block.len() as u64;
         if size > LARGEST_JOURNAL {
-            return Err(Error::new(ErrorKind::TooLarge, "expands past the limit of 16 GiB"));
+            return Err(Error::new(
+                ErrorKind::TooLarge,
+                "expands past the limit of 16 GiB",
+            ));
         }
         read_block(&mut stream, &mut block)?;
     }
@@ -48,7 +51,10 @@ fn read_block(stream: &mut impl Read, block: &mut Vec<u8>) -> Result<()> {
     match stream.take(BLOCK as u64).read_to_end(block) {
         Ok(_) => Ok(()),
         Err(error) if error.raw_os_error().is_some() => Err(error.into()),
-        Err(error) => Err(Error::new(ErrorKind::Corrupt, format!("bad zstd stream: {error}"))),
+        Err(error) => Err(Error::new(
+            ErrorKind::Corrupt,
+            format!("bad zstd stream: {error}"),
+        )),
     }
 }
 
@@ -56,7 +62,9 @@ fn ensure_room(staged: &File) -> io::Result<()> {
     let space = rustix::fs::fstatvfs(staged)?;
     let bytes = |blocks: u64| blocks.saturating_mul(space.f_frsize);
     // A file system that reports no size has no limit to watch.
-    if space.f_blocks > 0 && bytes(space.f_bavail) < RESERVE.min(bytes(space.f_blocks) / 20) + BLOCK as u64 {
+    if space.f_blocks > 0
+        && bytes(space.f_bavail) < RESERVE.min(bytes(space.f_blocks) / 20) + BLOCK as u64
+    {
         return Err(rustix::io::Errno::NOSPC.into());
     }
     Ok(())

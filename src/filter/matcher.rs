@@ -79,7 +79,9 @@ impl Matcher {
         match <[Self; 1]>::try_from(parts) {
             Ok([only]) => only,
             Err(parts) => Self::Union {
-                queue: (0..parts.len()).map(|index| Reverse((START, index))).collect(),
+                queue: (0..parts.len())
+                    .map(|index| Reverse((START, index)))
+                    .collect(),
                 parts,
             },
         }
@@ -109,7 +111,9 @@ impl Matcher {
     pub fn most(&self) -> usize {
         match self {
             Self::List(cursor) => cursor.list.len(),
-            Self::Union { parts, .. } => parts.iter().map(Self::most).fold(0, usize::saturating_add),
+            Self::Union { parts, .. } => {
+                parts.iter().map(Self::most).fold(0, usize::saturating_add)
+            }
             Self::Intersection { required, .. } => required[0].most(),
         }
     }
@@ -129,14 +133,24 @@ impl Matcher {
     }
 
     #[inline(always)]
-    pub fn seek(&mut self, arena: Arena<'_>, direction: Direction, from: u64) -> Result<u64, Fault> {
+    pub fn seek(
+        &mut self,
+        arena: Arena<'_>,
+        direction: Direction,
+        from: u64,
+    ) -> Result<u64, Fault> {
         match self {
             Self::List(cursor) => cursor.seek(arena, direction, from),
             _ => self.seek_compound(&arena, direction, from),
         }
     }
 
-    fn seek_compound(&mut self, arena: &Arena<'_>, direction: Direction, mut from: u64) -> Result<u64, Fault> {
+    fn seek_compound(
+        &mut self,
+        arena: &Arena<'_>,
+        direction: Direction,
+        mut from: u64,
+    ) -> Result<u64, Fault> {
         match self {
             Self::List(cursor) => cursor.seek(*arena, direction, from),
             Self::Union { parts, queue } => {

@@ -63,7 +63,9 @@ impl Matches {
         let (name, _) = split_payload(payload);
         if name.len() == payload.len() {
             let payload = payload.escape_ascii();
-            return Err(Error::invalid(format!("the match \"{payload}\" has no \"=\"")));
+            return Err(Error::invalid(format!(
+                "the match \"{payload}\" has no \"=\""
+            )));
         }
         check_field_name(name)?;
         let field = self.open_term.field(name);
@@ -86,13 +88,15 @@ impl Matches {
     }
 
     pub fn add_disjunction(&mut self) {
-        self.closed_terms.extend(take(&mut self.open_term).into_filter());
+        self.closed_terms
+            .extend(take(&mut self.open_term).into_filter());
     }
 
     pub fn add_conjunction(&mut self) {
         self.add_disjunction();
         if !self.closed_terms.is_empty() {
-            self.closed_groups.push(Filter::any(take(&mut self.closed_terms)));
+            self.closed_groups
+                .push(Filter::any(take(&mut self.closed_terms)));
         }
     }
 

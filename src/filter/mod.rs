@@ -57,7 +57,9 @@ impl Test {
         match self {
             Self::OneOf(payloads) => payloads.contains(payload),
             Self::Present => true,
-            Self::Glob(glob) => glob.is_match_candidate(&Candidate::from_bytes(&payload[name.len() + 1..])),
+            Self::Glob(glob) => {
+                glob.is_match_candidate(&Candidate::from_bytes(&payload[name.len() + 1..]))
+            }
         }
     }
 }
@@ -80,9 +82,14 @@ impl Filter {
     }
 
     /// Entries in which the field `name` has one of these values.
-    pub fn one_of(name: impl AsRef<[u8]>, values: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Self> {
+    pub fn one_of(
+        name: impl AsRef<[u8]>,
+        values: impl IntoIterator<Item: AsRef<[u8]>>,
+    ) -> Result<Self> {
         let name = name.as_ref();
-        let payloads = values.into_iter().map(|value| [name, b"=", value.as_ref()].concat());
+        let payloads = values
+            .into_iter()
+            .map(|value| [name, b"=", value.as_ref()].concat());
         Self::field(name, Test::OneOf(payloads.collect()))
     }
 
@@ -95,7 +102,9 @@ impl Filter {
     /// `?` is one byte, `[a-z]` and `{a,b}` choose, and `\` protects the next character.
     pub fn glob(name: impl AsRef<[u8]>, pattern: &str) -> Result<Self> {
         let glob = GlobBuilder::new(pattern).backslash_escape(true).build();
-        let glob = glob.map_err(|error| Error::invalid(format!("bad pattern {pattern:?}: {}", error.kind())))?;
+        let glob = glob.map_err(|error| {
+            Error::invalid(format!("bad pattern {pattern:?}: {}", error.kind()))
+        })?;
         Self::field(name.as_ref(), Test::Glob(Arc::new(glob.compile_matcher())))
     }
 
@@ -122,13 +131,18 @@ impl Filter {
                 && match &filter.0 {
                     Node::Field { .. } => true,
                     Node::Not(inner) => fits(inner, room - 1),
-                    Node::All(parts) | Node::Any(parts) => parts.iter().all(|part| fits(part, room - 1)),
+                    Node::All(parts) | Node::Any(parts) => {
+                        parts.iter().all(|part| fits(part, room - 1))
+                    }
                 }
         }
         if fits(self, DEEPEST) {
             return Ok(());
         }
-        Err(Error::new(crate::ErrorKind::TooLarge, "a filter nests deeper than 64 levels"))
+        Err(Error::new(
+            crate::ErrorKind::TooLarge,
+            "a filter nests deeper than 64 levels",
+        ))
     }
 
     /// Whether the entry loaded into `row` passes, judged by its own items.

@@ -45,7 +45,9 @@ impl Decoder {
     pub fn expand(&mut self, codec: Codec, stored: &[u8], out: &mut Vec<u8>) -> Result<(), Cause> {
         out.clear();
         match codec {
-            Codec::Xz => expand_stream(out, || Ok(xz2::bufread::XzDecoder::new_multi_decoder(stored))),
+            Codec::Xz => expand_stream(out, || {
+                Ok(xz2::bufread::XzDecoder::new_multi_decoder(stored))
+            }),
             Codec::Lz4 => expand_lz4(stored, out),
             Codec::Zstd => self.expand_zstd(stored, out),
         }
@@ -165,9 +167,18 @@ mod tests {
 
     #[test]
     fn lz4_must_fill_its_stated_length() {
-        let with_length = |length: u64| [&length.to_le_bytes()[..], &lz4_flex::block::compress(b"A=1")].concat();
+        let with_length = |length: u64| {
+            [
+                &length.to_le_bytes()[..],
+                &lz4_flex::block::compress(b"A=1"),
+            ]
+            .concat()
+        };
         assert_eq!(expand(Codec::Lz4, &with_length(3)).unwrap(), b"A=1");
         assert_eq!(expand(Codec::Lz4, &with_length(4)), Err(Cause::Undecodable));
-        assert_eq!(expand(Codec::Lz4, &with_length(1 << 30)), Err(Cause::Oversized));
+        assert_eq!(
+            expand(Codec::Lz4, &with_length(1 << 30)),
+            Err(Cause::Oversized)
+        );
     }
 }

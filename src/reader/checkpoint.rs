@@ -84,7 +84,11 @@ impl Merge {
     /// The offset in `slot` before which all is passed. The merge must be heading forwards.
     pub(super) fn passed_until(&self, slot: usize) -> u64 {
         // An exhausted filter stays at its last match, but has looked at everything.
-        if self.is_exhausted(slot) { u64::MAX } else { self.frontier(slot) }
+        if self.is_exhausted(slot) {
+            u64::MAX
+        } else {
+            self.frontier(slot)
+        }
     }
 
     pub(super) fn mark(&mut self, slot: usize) -> Result<Mark> {
@@ -104,8 +108,11 @@ impl Merge {
         }
         let mark = cursor.despite_damage(|cursor| {
             let mut mark = nothing_passed;
-            if let (Some((index, last)), Some(first)) = (cursor.entry_before(until)?, cursor.first()?) {
-                (mark.passed, mark.offset, mark.seqnum) = (index as u64 + 1, last.offset, last.seqnum);
+            if let (Some((index, last)), Some(first)) =
+                (cursor.entry_before(until)?, cursor.first()?)
+            {
+                (mark.passed, mark.offset, mark.seqnum) =
+                    (index as u64 + 1, last.offset, last.seqnum);
                 (mark.first, mark.last) = (Stamp::of(&first), Stamp::of(&last));
             }
             mark.unread = cursor.entries.list.len() as u64 - mark.passed;
@@ -139,7 +146,10 @@ impl Reader {
             *furthest = mark.offset.max(*furthest);
         }
         self.merge.start(direction, |_, cursor| {
-            let offset = offsets.get(&cursor.file.header().file_id).copied().unwrap_or(START);
+            let offset = offsets
+                .get(&cursor.file.header().file_id)
+                .copied()
+                .unwrap_or(START);
             cursor.restart(direction);
             cursor.jump(match direction {
                 Direction::Forward => offset + 1,
@@ -152,7 +162,10 @@ impl Reader {
             for file in self.files() {
                 offsets.remove(&file.header().file_id);
             }
-            let gone = checkpoint.marks.iter().filter(|mark| offsets.contains_key(&mark.file_id));
+            let gone = checkpoint
+                .marks
+                .iter()
+                .filter(|mark| offsets.contains_key(&mark.file_id));
             self.account_for_gone_files(gone.copied().collect());
         }
         Ok(())
@@ -168,9 +181,27 @@ impl fmt::Display for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut text = String::from(VERSION);
         for mark in &self.marks {
-            let Mark { file_id, series, passed, unread, offset, seqnum, first, last } = mark;
-            write!(text, ";{file_id},{series},{passed:x},{unread:x},{offset:x},{seqnum:x}")?;
-            for Stamp { boot_id, monotonic, realtime, xor_hash } in [first, last] {
+            let Mark {
+                file_id,
+                series,
+                passed,
+                unread,
+                offset,
+                seqnum,
+                first,
+                last,
+            } = mark;
+            write!(
+                text,
+                ";{file_id},{series},{passed:x},{unread:x},{offset:x},{seqnum:x}"
+            )?;
+            for Stamp {
+                boot_id,
+                monotonic,
+                realtime,
+                xor_hash,
+            } in [first, last]
+            {
                 write!(text, ",{boot_id},{monotonic:x},{realtime:x},{xor_hash:x}")?;
             }
         }
@@ -217,15 +248,26 @@ impl FromStr for Checkpoint {
 
     /// White space around the checkpoint, as a file leaves it, is ignored.
     fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}').trim().to_ascii_lowercase();
+        let text = text
+            .trim_start_matches('\u{feff}')
+            .trim()
+            .to_ascii_lowercase();
         if text.split(';').next() != Some(VERSION) {
-            return Err(Error::invalid(format!("not a checkpoint: it must start with \"{VERSION};\"")));
+            return Err(Error::invalid(format!(
+                "not a checkpoint: it must start with \"{VERSION};\""
+            )));
         }
         let marks = text
             .rsplit_once(';')
             .filter(|(body, sum)| *sum == format!("{:016x}", checksum(body)))
-            .and_then(|(body, _)| body.split(';').skip(1).map(|mark| Fields(mark.split(',')).mark()).collect());
-        let marks = marks.ok_or_else(|| Error::invalid("the checkpoint is cut short or changed"))?;
+            .and_then(|(body, _)| {
+                body.split(';')
+                    .skip(1)
+                    .map(|mark| Fields(mark.split(',')).mark())
+                    .collect()
+            });
+        let marks =
+            marks.ok_or_else(|| Error::invalid("the checkpoint is cut short or changed"))?;
         Ok(Self { marks })
     }
 }

@@ -108,7 +108,9 @@ impl Cursor {
         })?;
         let has = |key: &u8| keys.contains(key);
         if b"jcn".iter().any(has) && !b"sjcn".iter().all(has) {
-            return Err(Error::invalid("a cursor with j=, c= or n= needs all three, and s="));
+            return Err(Error::invalid(
+                "a cursor with j=, c= or n= needs all three, and s=",
+            ));
         }
         Ok(cursor)
     }
@@ -123,7 +125,14 @@ impl Cursor {
         match key {
             b's' => self.seqnum_id = Some(id()?),
             b'i' => self.seqnum = Some(hex()?),
-            b'n' => self.seqnum = Some(str::from_utf8(value).ok().and_then(|n| n.parse().ok()).ok_or_else(bad)?),
+            b'n' => {
+                self.seqnum = Some(
+                    str::from_utf8(value)
+                        .ok()
+                        .and_then(|n| n.parse().ok())
+                        .ok_or_else(bad)?,
+                )
+            }
             b'b' | b'j' => self.boot_id = Some(id()?),
             b'm' => self.monotonic = Some(hex()?),
             b't' | b'c' => self.realtime = Some(hex()?),
@@ -165,7 +174,9 @@ impl Cursor {
 
     pub(crate) fn check_seekable(&self) -> Result<()> {
         if self.in_series().is_none() && self.in_boot().is_none() && self.realtime.is_none() {
-            return Err(Error::invalid("a cursor needs s= with i=, b= with m=, or t="));
+            return Err(Error::invalid(
+                "a cursor needs s= with i=, b= with m=, or t=",
+            ));
         }
         Ok(())
     }
@@ -206,7 +217,10 @@ fn each_item(text: &[u8], mut visit: impl FnMut(u8, &[u8]) -> Result<bool>) -> R
 
 /// Reads a number as `sscanf("%llx")` does, which is how libsystemd reads it.
 fn lenient_hex(text: &[u8]) -> Option<u64> {
-    let blanks = text.iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();
+    let blanks = text
+        .iter()
+        .take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r'))
+        .count();
     let (negative, text) = match &text[blanks..] {
         [b'-', rest @ ..] => (true, rest),
         [b'+', rest @ ..] | rest => (false, rest),
@@ -215,13 +229,18 @@ fn lenient_hex(text: &[u8]) -> Option<u64> {
         [b'0', b'x' | b'X', rest @ ..] if rest.first().is_some_and(u8::is_ascii_hexdigit) => rest,
         _ => text,
     };
-    let mut digits = text.iter().map_while(|&byte| char::from(byte).to_digit(16)).map(u64::from);
+    let mut digits = text
+        .iter()
+        .map_while(|&byte| char::from(byte).to_digit(16))
+        .map(u64::from);
     let first = digits.next()?;
-    Some(match digits.try_fold(first, |number, digit| Some(number.checked_mul(16)? | digit)) {
-        None => u64::MAX,
-        Some(number) if negative => number.wrapping_neg(),
-        Some(number) => number,
-    })
+    Some(
+        match digits.try_fold(first, |number, digit| Some(number.checked_mul(16)? | digit)) {
+            None => u64::MAX,
+            Some(number) if negative => number.wrapping_neg(),
+            Some(number) => number,
+        },
+    )
 }
 
 impl fmt::Display for Cursor {
@@ -261,7 +280,10 @@ mod tests {
     #[test]
     fn numbers_are_lenient_and_items_are_not() {
         for (text, realtime) in [("t= 0x1fzz", 31), ("t=-1", u64::MAX), (r"z=\;;\t=2", 2)] {
-            assert_eq!(Cursor::parse(text.as_bytes()).unwrap().realtime, Some(realtime));
+            assert_eq!(
+                Cursor::parse(text.as_bytes()).unwrap().realtime,
+                Some(realtime)
+            );
         }
         for text in ["", "t=1;", ";t=1", "t=", "t=zz", "tt=1", r"t=1\"] {
             assert!(Cursor::parse(text.as_bytes()).is_err(), "{text}");

@@ -69,7 +69,12 @@ pub(super) struct Listing {
 impl Discovery {
     /// The files in `directory`, and in its subdirectories that are named for a machine.
     pub fn of_directory(directory: &Path, scope: Scope, takes_compressed: bool) -> Self {
-        Self::new(vec![directory.to_owned()], Path::new("/"), scope, takes_compressed)
+        Self::new(
+            vec![directory.to_owned()],
+            Path::new("/"),
+            scope,
+            takes_compressed,
+        )
     }
 
     /// The journal of the system whose root directory is `prefix`.
@@ -77,16 +82,29 @@ impl Discovery {
         let roots = [
             ("run/log/journal", true),
             ("var/log/journal", !scope.runtime_only),
-            ("var/log/journal/remote", !scope.runtime_only && !scope.local_only),
+            (
+                "var/log/journal/remote",
+                !scope.runtime_only && !scope.local_only,
+            ),
         ];
         let roots = roots.into_iter().filter(|&(_, wanted)| wanted);
-        Self::new(roots.map(|(root, _)| prefix.join(root)).collect(), prefix, scope, takes_compressed)
+        Self::new(
+            roots.map(|(root, _)| prefix.join(root)).collect(),
+            prefix,
+            scope,
+            takes_compressed,
+        )
     }
 
     fn new(roots: Vec<PathBuf>, prefix: &Path, scope: Scope, takes_compressed: bool) -> Self {
-        let uid = scope.current_user.then(|| rustix::process::getuid().as_raw());
+        let uid = scope
+            .current_user
+            .then(|| rustix::process::getuid().as_raw());
         let system = scope.system || uid.is_some_and(|uid| uid <= LAST_SYSTEM_UID);
-        let stems = system.then(|| "system".to_owned()).into_iter().chain(uid.map(|uid| format!("user-{uid}")));
+        let stems = system
+            .then(|| "system".to_owned())
+            .into_iter()
+            .chain(uid.map(|uid| format!("user-{uid}")));
         Self {
             roots,
             prefix: prefix.to_owned(),
@@ -97,12 +115,22 @@ impl Discovery {
     }
 
     pub fn wants_file(&self, name: &[u8]) -> bool {
-        let name = name.strip_suffix(b".zst").filter(|_| self.takes_compressed).unwrap_or(name);
-        let Some(base) = name.strip_suffix(b".journal").or(name.strip_suffix(b".journal~")) else {
+        let name = name
+            .strip_suffix(b".zst")
+            .filter(|_| self.takes_compressed)
+            .unwrap_or(name);
+        let Some(base) = name
+            .strip_suffix(b".journal")
+            .or(name.strip_suffix(b".journal~"))
+        else {
             return false;
         };
         let stem = base.split(|&byte| byte == b'@').next();
-        self.stems.is_empty() || self.stems.iter().any(|wanted| stem == Some(wanted.as_bytes()))
+        self.stems.is_empty()
+            || self
+                .stems
+                .iter()
+                .any(|wanted| stem == Some(wanted.as_bytes()))
     }
 
     fn wants_directory(&self, root: &Path, name: &[u8]) -> bool {
@@ -110,13 +138,29 @@ impl Discovery {
         let (Some(machine), namespace) = (parts.next().and_then(Id128::parse), parts.next()) else {
             return false;
         };
-        let is_local = || root.starts_with(self.prefix.join("run")) || host::machine_id().is_ok_and(|id| id == machine);
+        let is_local =
+            || root.starts_with(self.prefix.join("run")) || self.local_machine() == Some(machine);
         (!self.scope.local_only || is_local())
             && match (&self.scope.namespaces, namespace) {
-                (_, Some([])) | (Namespaces::Default, Some(_)) | (Namespaces::Only(_), None) => false,
+                (_, Some([])) | (Namespaces::Default, Some(_)) | (Namespaces::Only(_), None) => {
+                    false
+                }
                 (Namespaces::All, _) | (_, None) => true,
-                (Namespaces::Only(wanted) | Namespaces::WithDefault(wanted), Some(found)) => wanted.as_bytes() == found,
+                (Namespaces::Only(wanted) | Namespaces::WithDefault(wanted), Some(found)) => {
+                    wanted.as_bytes() == found
+                }
             }
+    }
+
+    fn local_machine(&self) -> Option<Id128> {
+        match self.prefix == Path::new("/") {
+            true => host::machine_id().ok(),
+            false => Id128::parse(
+                fs::read(self.prefix.join("etc/machine-id"))
+                    .ok()?
+                    .trim_ascii(),
+            ),
+        }
     }
 
     pub fn list(&self) -> Listing {
@@ -140,7 +184,10 @@ impl Discovery {
                         path: entry.path().into(),
                         inode_number: entry.ino(),
                     });
-                } else if is_root && self.wants_directory(directory, name.as_bytes()) && (is_directory || entry.path().is_dir()) {
+                } else if is_root
+                    && self.wants_directory(directory, name.as_bytes())
+                    && (is_directory || entry.path().is_dir())
+                {
                     self.list_directory(&entry.path(), false, listing);
                 }
             }

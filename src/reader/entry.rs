@@ -112,21 +112,32 @@ impl Reader {
     #[inline]
     pub fn get_value(&mut self, name: impl AsRef<[u8]>) -> Result<Option<&[u8]>> {
         let name = name.as_ref();
-        Ok(self.get_data(name)?.map(|payload| &payload[name.len() + 1..]))
+        Ok(self
+            .get_data(name)?
+            .map(|payload| &payload[name.len() + 1..]))
     }
 
     /// The entry's next payload, or `None` after the last. An item that fails is not met again.
     #[inline]
     pub fn enumerate_entry_payload(&mut self) -> Result<Option<&[u8]>> {
+        self.enumerate_entry_payload_unless(|_| false)
+    }
+
+    #[inline]
+    pub(crate) fn enumerate_entry_payload_unless(
+        &mut self,
+        passes_over: fn(&Error) -> bool,
+    ) -> Result<Option<&[u8]>> {
         let (row, file) = self.row()?;
-        row.next(file)
+        row.next(file, passes_over)
     }
 
     /// The quick case of [`Self::enumerate_entry_payload`]. `None` decides nothing.
     #[cfg(feature = "capi")]
     #[inline(always)]
     pub(crate) fn next_plain_payload(&mut self) -> Option<&[u8]> {
-        self.row.next_plain(&self.merge.cursors.get(self.slot)?.file)
+        self.row
+            .next_plain(&self.merge.cursors.get(self.slot)?.file)
     }
 
     /// Makes [`Self::enumerate_entry_payload`] start over.
@@ -164,7 +175,10 @@ impl Reader {
         let mut fields = BTreeMap::<_, Vec<_>>::new();
         self.visit_entry_payloads(|payload| {
             let (name, value) = split_payload(payload);
-            fields.entry(String::from_utf8_lossy(name).into_owned()).or_default().push(value.to_owned());
+            fields
+                .entry(String::from_utf8_lossy(name).into_owned())
+                .or_default()
+                .push(value.to_owned());
         })?;
         Ok(Entry {
             cursor: self.get_cursor()?,

@@ -149,12 +149,15 @@ impl FileCursor {
         if extent(&self.file) == before {
             return Ok(false);
         }
-        if self.repair.is_some() || entry_count < before.0 || self.direction == Direction::Backward {
+        if self.repair.is_some() || entry_count < before.0 || self.direction == Direction::Backward
+        {
             self.repair = self.file.repair();
             self.relist();
             return Ok(true);
         }
-        self.entries.list.grow(self.file.header().entry_array_offset, entry_count);
+        self.entries
+            .list
+            .grow(self.file.header().entry_array_offset, entry_count);
         self.forget_ends();
         let len = self.entries.list.len();
         self.plan = self.plan.take().and_then(|mut plan| {
@@ -170,11 +173,15 @@ impl FileCursor {
         // The quick path leaves both ends of the file, and any fault, to the careful one.
         if self.selection.is_none()
             && self.from.wrapping_add(1) > START + 2
-            && let Ok(ordinal) = self.entries.seek(self.file.arena(), self.direction, self.from)
+            && let Ok(ordinal) = self
+                .entries
+                .seek(self.file.arena(), self.direction, self.from)
             && ordinal != END
             && let Ok(entry) = self.visit(ordinal)
         {
-            let ahead = self.entries.ahead(self.file.arena(), self.direction, PREFETCH_DISTANCE);
+            let ahead = self
+                .entries
+                .ahead(self.file.arena(), self.direction, PREFETCH_DISTANCE);
             self.file.prefetch(ahead);
             self.file.prefetch(ahead.wrapping_add(64));
             return Ok(Some(entry));
@@ -242,7 +249,11 @@ impl FileCursor {
         let Some(selection) = &self.selection else {
             return Ok(true);
         };
-        if selection.window.as_ref().is_some_and(|window| !window.contains(&entry.realtime)) {
+        if selection
+            .window
+            .as_ref()
+            .is_some_and(|window| !window.contains(&entry.realtime))
+        {
             return Ok(false);
         }
         let Some(filter) = selection.filter.as_ref().filter(|_| !filter_is_proven) else {
@@ -277,7 +288,11 @@ impl FileCursor {
         let in_fringe = |ordinal| direction.ordinal(ordinal) >= fringe;
         match direction {
             Direction::Forward => {
-                let ordinal = if in_fringe(from) { END } else { matcher.seek(arena, direction, from)? };
+                let ordinal = if in_fringe(from) {
+                    END
+                } else {
+                    matcher.seek(arena, direction, from)?
+                };
                 if !in_fringe(ordinal) || fringe == END {
                     return Ok((inside(ordinal), true));
                 }
@@ -311,9 +326,11 @@ impl FileCursor {
     /// Notices a header that counts too few entries.
     pub(super) fn check_count(&mut self) -> Result<(), Fault> {
         let (arena, len) = (self.file.arena(), self.entries.list.len());
-        let mut is_filled = |index| self.repair.is_none() && self.entries.list.get(arena, index).is_ok();
+        let mut is_filled =
+            |index| self.repair.is_none() && self.entries.list.get(arena, index).is_ok();
         // A writer fills a slot, and then counts it. So one may be uncounted, but never two.
-        if is_filled(len) && (self.file.is_settled() || is_filled(len + 1) && !self.file.has_news()) {
+        if is_filled(len) && (self.file.is_settled() || is_filled(len + 1) && !self.file.has_news())
+        {
             return Err(Cause::BadCount.at(crate::Header::N_ENTRIES_AT as u64));
         }
         Ok(())
@@ -321,7 +338,9 @@ impl FileCursor {
 
     #[inline]
     fn make_plan(&mut self) -> Result<(), Fault> {
-        if self.plan.is_none() && let Some(selection) = self.selection.clone() {
+        if self.plan.is_none()
+            && let Some(selection) = self.selection.clone()
+        {
             self.plan = Some(self.plan_for(&selection)?);
         }
         Ok(())
@@ -334,7 +353,9 @@ impl FileCursor {
             None => START + 1..=END - 1,
         };
         let filter = selection.filter.as_ref().filter(|_| self.repair.is_none());
-        let matcher = filter.map(|filter| Matcher::compile(filter, &self.file)).transpose()?;
+        let matcher = filter
+            .map(|filter| Matcher::compile(filter, &self.file))
+            .transpose()?;
         // Asked after the lookups, so that it speaks for them.
         let half_linked = matcher.is_some() && !self.file.is_settled();
         let indexed = self.entries.list.len().saturating_sub(half_linked.into());
@@ -360,7 +381,9 @@ impl FileCursor {
     /// Whether the indexes show that no entry is selected.
     pub(super) fn selects_nothing(&mut self) -> Result<bool, Fault> {
         self.make_plan()?;
-        let is_empty = |plan: &Plan| plan.fringe == END && plan.matcher.as_ref().is_some_and(|m| m.most() == 0);
+        let is_empty = |plan: &Plan| {
+            plan.fringe == END && plan.matcher.as_ref().is_some_and(|m| m.most() == 0)
+        };
         Ok(self.plan.as_deref().is_some_and(is_empty))
     }
 
@@ -372,10 +395,17 @@ impl FileCursor {
             // A lost tail is the common damage, and one entry shows it.
             cursor.last()?;
             cursor.make_plan()?;
-            let timed = cursor.selection.as_ref().is_some_and(|selection| selection.window.is_some());
+            let timed = cursor
+                .selection
+                .as_ref()
+                .is_some_and(|selection| selection.window.is_some());
             match cursor.plan.as_deref() {
                 None => return Ok(cursor.entries.list.len() as u64),
-                Some(Plan { matcher: Some(Matcher::List(only)), fringe: END, .. }) if !timed => {
+                Some(Plan {
+                    matcher: Some(Matcher::List(only)),
+                    fringe: END,
+                    ..
+                }) if !timed => {
                     return Ok(only.list.len() as u64);
                 }
                 Some(_) => {}
@@ -423,7 +453,11 @@ impl FileCursor {
             // It may have been a writer caught between two stores, or past the known end.
             self.file.extend().map(drop)
         } else if attempts < MOST_ATTEMPTS {
-            let same = |theirs: &Arc<Repair>| self.repair.as_ref().is_some_and(|ours| Arc::ptr_eq(ours, theirs));
+            let same = |theirs: &Arc<Repair>| {
+                self.repair
+                    .as_ref()
+                    .is_some_and(|ours| Arc::ptr_eq(ours, theirs))
+            };
             let by_another_cursor = self.file.repair().filter(|theirs| !same(theirs));
             let repair = by_another_cursor.map_or_else(|| self.file.recover(fault), Ok);
             repair.map(|repair| self.repair = Some(repair))
@@ -438,7 +472,9 @@ impl FileCursor {
 
     /// How many listed entries lie at or after the ordinal `from`, if that is known without reading.
     pub(super) fn unread_entries(&self, from: u64) -> Option<u64> {
-        self.selection.is_none().then(|| self.entries.remaining_from(from) as u64)
+        self.selection
+            .is_none()
+            .then(|| self.entries.remaining_from(from) as u64)
     }
 
     /// Whether a selected entry lies at or after `offset`.
@@ -453,7 +489,10 @@ impl FileCursor {
         if self.file.policy() != DamagePolicy::Salvage {
             return Err(error);
         }
-        self.abandon(&format!("the file cannot be read further: {}", error.cause()), None);
+        self.abandon(
+            &format!("the file cannot be read further: {}", error.cause()),
+            None,
+        );
         Ok(())
     }
 

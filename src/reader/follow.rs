@@ -28,7 +28,10 @@ impl Reader {
     /// Takes in what was appended to the open files, and says whether there was anything.
     pub(super) fn take_in_appends(&mut self) -> Result<bool> {
         let has_news = |cursor: &FileCursor| cursor.file.may_grow() && cursor.file.has_news();
-        if self.bounds == Bounds::Snapshot || !self.merge.cursors.iter().any(has_news) || !self.refresh_cursors(false)? {
+        if self.bounds == Bounds::Snapshot
+            || !self.merge.cursors.iter().any(has_news)
+            || !self.refresh_cursors(false)?
+        {
             return Ok(false);
         }
         self.position.forget_survey();
@@ -39,7 +42,13 @@ impl Reader {
     /// With `all`, files that have no new entry have their header read again too.
     pub(super) fn refresh_cursors(&mut self, all: bool) -> Result<bool> {
         // One writer fills several files. Counts that are read at one instant keep its order.
-        let read_counts = || self.merge.cursors.iter().map(FileCursor::live_entry_count).collect::<Vec<_>>();
+        let read_counts = || {
+            self.merge
+                .cursors
+                .iter()
+                .map(FileCursor::live_entry_count)
+                .collect::<Vec<_>>()
+        };
         let mut counts = read_counts();
         for _ in 1..MOST_READINGS {
             if std::mem::replace(&mut counts, read_counts()) == counts {
@@ -81,7 +90,10 @@ impl Reader {
     fn watch(&mut self) -> Result<&Watch> {
         if self.sources.watch.is_none() {
             if matches!(self.sources.origin, Origin::Descriptors) {
-                return Err(Error::os(watch::NO_PATHS, "files that came as descriptors cannot be watched"));
+                return Err(Error::os(
+                    watch::NO_PATHS,
+                    "files that came as descriptors cannot be watched",
+                ));
             } else if self.bounds == Bounds::Snapshot {
                 return Err(Error::invalid("a snapshot cannot be watched"));
             }
@@ -116,7 +128,11 @@ impl Reader {
     pub fn is_watch_reliable(&self) -> bool {
         match &self.sources.watch {
             Some(watch) => watch.is_reliable(),
-            None => self.list().directories.iter().all(|directory| watch::is_local(directory)),
+            None => self
+                .list()
+                .directories
+                .iter()
+                .all(|directory| watch::is_local(directory)),
         }
     }
 
@@ -133,11 +149,17 @@ impl Reader {
                 ..events.unwrap_or_default()
             };
             let has_grown = self.take_in_appends()?;
-            return Ok(self.digest(&events)?.unwrap_or(if has_grown { Change::Append } else { Change::Nop }));
+            return Ok(self.digest(&events)?.unwrap_or(if has_grown {
+                Change::Append
+            } else {
+                Change::Nop
+            }));
         }
         match events {
             Some(events) => Ok(self.digest(&events)?.unwrap_or(Change::Append)),
-            None if self.sources.has_departing => Ok(self.digest(&Events::default())?.unwrap_or(Change::Nop)),
+            None if self.sources.has_departing => {
+                Ok(self.digest(&Events::default())?.unwrap_or(Change::Nop))
+            }
             None => Ok(Change::Nop),
         }
     }
@@ -174,7 +196,11 @@ impl Reader {
         if !self.is_watching() {
             self.watch()?;
             let is_empty = self.merge.cursors.is_empty() && self.sources.directories.is_empty();
-            return Ok(if is_empty { Change::Append } else { Change::Invalidate });
+            return Ok(if is_empty {
+                Change::Append
+            } else {
+                Change::Invalidate
+            });
         }
         let end = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         loop {

@@ -26,14 +26,29 @@ impl Reader {
             return;
         }
         // What was appended since the file was last asked counts as unread.
-        let Ok(mark) = self.merge.mark_at(slot, frontier) else { return };
-        self.late.remember(mark);
-        let cursor = &mut self.merge.cursors[slot];
-        let Some((_, last)) = cursor.ends().ok().flatten().filter(|_| cursor.has_entries_after(frontier)) else {
+        let Ok(mark) = self.merge.mark_at(slot, frontier) else {
             return;
         };
-        let others = self.merge.cursors.iter_mut().enumerate().filter(|&(other, _)| other != slot);
-        if !others.into_iter().any(|(_, other)| find_copy(other, &Stamp::of(&last)).is_some()) {
+        self.late.remember(mark);
+        let cursor = &mut self.merge.cursors[slot];
+        let Some((_, last)) = cursor
+            .ends()
+            .ok()
+            .flatten()
+            .filter(|_| cursor.has_entries_after(frontier))
+        else {
+            return;
+        };
+        let others = self
+            .merge
+            .cursors
+            .iter_mut()
+            .enumerate()
+            .filter(|&(other, _)| other != slot);
+        if !others
+            .into_iter()
+            .any(|(_, other)| find_copy(other, &Stamp::of(&last)).is_some())
+        {
             self.merge.cursors[slot].abandon(WHY, Some(mark.unread));
         }
     }
@@ -43,11 +58,19 @@ impl Reader {
         let mut reached = HashMap::<Id128, u64>::default();
         for mark in gone {
             self.late.remember(mark);
-            if self.merge.cursors.iter_mut().any(|cursor| find_copy(cursor, &mark.last).is_some()) {
+            if self
+                .merge
+                .cursors
+                .iter_mut()
+                .any(|cursor| find_copy(cursor, &mark.last).is_some())
+            {
                 continue;
             }
             if mark.unread > 0 {
-                let why = format!("file {} was removed before it was read to its end", mark.file_id);
+                let why = format!(
+                    "file {} was removed before it was read to its end",
+                    mark.file_id
+                );
                 self.report_gap(why, mark.unread);
             }
             if mark.passed > 0 {
@@ -65,11 +88,18 @@ impl Reader {
         let (old, new) = self.merge.cursors.split_at(old_files);
         let known: HashSet<_> = old.iter().map(|cursor| cursor.file.path()).collect();
         let is_wanted = |path: &Path| match &self.sources.origin {
-            Origin::Directories(discovery) => discovery.wants_file(path.file_name().unwrap_or_default().as_encoded_bytes()),
+            Origin::Directories(discovery) => {
+                discovery.wants_file(path.file_name().unwrap_or_default().as_encoded_bytes())
+            }
             _ => false,
         };
-        let has_missed = events.deleted.iter().any(|path| is_wanted(path) && !known.contains(&**path))
-            || old.iter().any(|cursor| cursor.file.may_grow() && cursor.file.is_wiped());
+        let has_missed = events
+            .deleted
+            .iter()
+            .any(|path| is_wanted(path) && !known.contains(&**path))
+            || old
+                .iter()
+                .any(|cursor| cursor.file.may_grow() && cursor.file.is_wiped());
         if !has_missed || self.position.heading() != Some(Direction::Forward) {
             return;
         }
@@ -84,21 +114,36 @@ impl Reader {
     }
 
     /// Reports a gap if the `files` of `series` all start later than just after `seqnum`.
-    pub(super) fn report_gap_after<'a>(&self, series: Id128, seqnum: u64, files: impl Iterator<Item = &'a JournalFile>) {
-        let headers = files.map(JournalFile::header).filter(|header| header.seqnum_id == series);
+    pub(super) fn report_gap_after<'a>(
+        &self,
+        series: Id128,
+        seqnum: u64,
+        files: impl Iterator<Item = &'a JournalFile>,
+    ) {
+        let headers = files
+            .map(JournalFile::header)
+            .filter(|header| header.seqnum_id == series);
         // A new file inherits the number that its predecessor ended with.
         let before_first = headers.map(|header| match header.n_entries {
             0 => header.tail_entry_seqnum,
             _ => header.head_entry_seqnum.saturating_sub(1),
         });
         if let Some(end) = before_first.min().filter(|&end| end > seqnum) {
-            let why = format!("entries {} to {end} of the series {series} were removed before they were read", seqnum + 1);
+            let why = format!(
+                "entries {} to {end} of the series {series} were removed before they were read",
+                seqnum + 1
+            );
             self.report_gap(why, end - seqnum);
         }
     }
 
     fn report_gap(&self, why: String, lost_entries: u64) {
-        let directory = self.sources.directories.last().map_or(Path::new("."), PathBuf::as_path);
-        self.context.report(Notice::new(NoticeKind::Gap, directory, why).losing(Some(lost_entries)));
+        let directory = self
+            .sources
+            .directories
+            .last()
+            .map_or(Path::new("."), PathBuf::as_path);
+        self.context
+            .report(Notice::new(NoticeKind::Gap, directory, why).losing(Some(lost_entries)));
     }
 }

@@ -32,7 +32,8 @@ impl LateArrivals {
     pub fn reach_end(&mut self) {
         self.is_following = true;
         self.unsettled = 0;
-        self.departed.drain(..self.departed.len().saturating_sub(MOST_DEPARTED));
+        self.departed
+            .drain(..self.departed.len().saturating_sub(MOST_DEPARTED));
     }
 
     #[inline]
@@ -60,17 +61,30 @@ impl LateArrivals {
         if !self.is_following {
             return false;
         }
-        if let Some(watermark) = self.watermarks.get_mut(&entry.boot_id).filter(|latest| **latest < entry.monotonic) {
+        if let Some(watermark) = self
+            .watermarks
+            .get_mut(&entry.boot_id)
+            .filter(|latest| **latest < entry.monotonic)
+        {
             *watermark = entry.monotonic;
             return false;
         }
-        if is_passed_elsewhere(merge, slot, entry) || self.departed.iter().any(|mark| copies(mark, &mut merge.cursors[slot], entry)) {
+        if is_passed_elsewhere(merge, slot, entry)
+            || self
+                .departed
+                .iter()
+                .any(|mark| copies(mark, &mut merge.cursors[slot], entry))
+        {
             return true;
         }
         self.watermarks.entry(entry.boot_id).or_insert_with(|| {
             let marks = (0..merge.cursors.len()).filter_map(|slot| merge.mark(slot).ok());
-            let lasts = marks.chain(self.departed.iter().copied()).map(|mark| mark.last);
-            lasts.filter(|last| last.boot_id == entry.boot_id).fold(entry.monotonic, |latest, last| latest.max(last.monotonic))
+            let lasts = marks
+                .chain(self.departed.iter().copied())
+                .map(|mark| mark.last);
+            lasts
+                .filter(|last| last.boot_id == entry.boot_id)
+                .fold(entry.monotonic, |latest, last| latest.max(last.monotonic))
         });
         false
     }
@@ -81,7 +95,9 @@ pub(super) fn find_copy(cursor: &mut FileCursor, stamp: &Stamp) -> Option<(u64, 
     let header = cursor.file.header();
     // The header's times are checked first, since most files are out of the question.
     let is_settled = header.state != crate::FileState::Online;
-    if stamp.realtime < header.head_entry_realtime || is_settled && stamp.realtime > header.tail_entry_realtime {
+    if stamp.realtime < header.head_entry_realtime
+        || is_settled && stamp.realtime > header.tail_entry_realtime
+    {
         return None;
     }
     if cursor.file.is_wiped() {
@@ -92,10 +108,12 @@ pub(super) fn find_copy(cursor: &mut FileCursor, stamp: &Stamp) -> Option<(u64, 
 }
 
 fn is_passed_elsewhere(merge: &mut Merge, slot: usize, entry: &EntryObject) -> bool {
-    (0..merge.cursors.len()).filter(|&other| other != slot).any(|other| {
-        let copy = find_copy(&mut merge.cursors[other], &Stamp::of(entry));
-        copy.is_some_and(|(_, offset)| offset < merge.passed_until(other))
-    })
+    (0..merge.cursors.len())
+        .filter(|&other| other != slot)
+        .any(|other| {
+            let copy = find_copy(&mut merge.cursors[other], &Stamp::of(entry));
+            copy.is_some_and(|(_, offset)| offset < merge.passed_until(other))
+        })
 }
 
 /// Whether `entry` lies in a copy of what `mark` covers. The original is gone, so the proof is that
@@ -105,7 +123,10 @@ fn copies(mark: &Mark, cursor: &mut FileCursor, entry: &EntryObject) -> bool {
         return false;
     }
     let len = cursor.entries.list.len() as u64;
-    match (find_copy(cursor, &mark.first), find_copy(cursor, &mark.last)) {
+    match (
+        find_copy(cursor, &mark.first),
+        find_copy(cursor, &mark.last),
+    ) {
         (Some((first, start)), Some((last, end))) => {
             last.wrapping_sub(first) == mark.passed - 1 && (start..=end).contains(&entry.offset)
         }

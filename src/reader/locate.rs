@@ -154,16 +154,27 @@ impl FileCursor {
 
     /// The entries that carry the `_BOOT_ID` field of `boot`.
     fn boot_entries(&mut self, boot: Id128) -> Result<&mut EntryList, Fault> {
-        let known = self.landmarks.boot.take().filter(|(known, _)| *known == boot);
+        let known = self
+            .landmarks
+            .boot
+            .take()
+            .filter(|(known, _)| *known == boot);
         let list = match (known, &self.repair) {
             (Some((_, list)), _) => list,
             (None, Some(repair)) => {
-                let in_boot = |&offset: &u64| self.read(offset).is_ok_and(|entry| entry.boot_id == boot);
+                let in_boot =
+                    |&offset: &u64| self.read(offset).is_ok_and(|entry| entry.boot_id == boot);
                 EntryList::in_memory(repair.entries.iter().copied().filter(in_boot).collect())
             }
             (None, None) => {
-                let data = self.file.find_data(&[b"_BOOT_ID=", &boot.to_hex()[..]].concat())?;
-                let mut list = data.as_ref().map(EntryList::postings).transpose()?.unwrap_or_default();
+                let data = self
+                    .file
+                    .find_data(&[b"_BOOT_ID=", &boot.to_hex()[..]].concat())?;
+                let mut list = data
+                    .as_ref()
+                    .map(EntryList::postings)
+                    .transpose()?
+                    .unwrap_or_default();
                 // A live file's postings run ahead of the entries that were taken in.
                 let last = self.last()?.map_or(0, |last| last.offset);
                 list.drop_after(self.file.arena(), last)?;
@@ -174,12 +185,19 @@ impl FileCursor {
     }
 
     fn boot_offset_at(&mut self, index: usize) -> Result<u64, Fault> {
-        let (_, list) = self.landmarks.boot.as_mut().expect("the boot was looked up");
+        let (_, list) = self
+            .landmarks
+            .boot
+            .as_mut()
+            .expect("the boot was looked up");
         list.get(self.file.arena(), index)
     }
 
     /// The first and the last entry of `boot`, and how many there are.
-    pub(super) fn boot_span(&mut self, boot: Id128) -> Result<Option<(EntryObject, EntryObject, usize)>, Fault> {
+    pub(super) fn boot_span(
+        &mut self,
+        boot: Id128,
+    ) -> Result<Option<(EntryObject, EntryObject, usize)>, Fault> {
         let len = self.boot_entries(boot)?.len();
         if len == 0 {
             return Ok(None);
@@ -190,8 +208,14 @@ impl FileCursor {
 
     /// Goes to where `target` says, by the first of libsystemd's rules that this file allows, and
     /// gives the first selected entry from there.
-    pub(super) fn locate(&mut self, direction: Direction, target: &Cursor) -> Result<Option<EntryObject>> {
-        let in_series = target.in_series().filter(|(id, _)| *id == self.file.header().seqnum_id);
+    pub(super) fn locate(
+        &mut self,
+        direction: Direction,
+        target: &Cursor,
+    ) -> Result<Option<EntryObject>> {
+        let in_series = target
+            .in_series()
+            .filter(|(id, _)| *id == self.file.header().seqnum_id);
         if let Some((_, seqnum)) = in_series {
             return self.locate_by(direction, Self::ordering_seqnum, seqnum);
         }
@@ -230,7 +254,12 @@ impl FileCursor {
     }
 
     /// Past the end of the boot lies whatever follows it in this file.
-    fn locate_in_boot(&mut self, direction: Direction, boot: Id128, monotonic: u64) -> Result<Option<EntryObject>> {
+    fn locate_in_boot(
+        &mut self,
+        direction: Direction,
+        boot: Id128,
+        monotonic: u64,
+    ) -> Result<Option<EntryObject>> {
         self.restart(direction);
         let from = self.despite_damage(|cursor| {
             let Some((first, last, len)) = cursor.boot_span(boot)? else {
@@ -241,8 +270,13 @@ impl FileCursor {
                 value: |_: &Self, entry: &EntryObject| entry.monotonic,
             };
             let found = search.run(cursor, direction, monotonic, len, Self::boot_offset_at)?;
-            let past_boot = direction.ordinal(first.offset).max(direction.ordinal(last.offset)) + 1;
-            Ok(Some(found.map_or(past_boot, |(_, offset)| direction.ordinal(offset))))
+            let past_boot = direction
+                .ordinal(first.offset)
+                .max(direction.ordinal(last.offset))
+                + 1;
+            Ok(Some(found.map_or(past_boot, |(_, offset)| {
+                direction.ordinal(offset)
+            })))
         })?;
         let Some(from) = from.flatten() else {
             self.skip_to_end();
@@ -259,7 +293,12 @@ impl FileCursor {
             (Direction::Forward, Some(last)) => self.from = last.offset + 1,
             (Direction::Forward, None) => {
                 let last = self.despite_damage(|cursor| Ok(cursor.last()?));
-                self.from = last.ok().flatten().flatten().map_or(START, |last| last.offset) + 1;
+                self.from = last
+                    .ok()
+                    .flatten()
+                    .flatten()
+                    .map_or(START, |last| last.offset)
+                    + 1;
             }
         }
         self.entries.finish();
@@ -269,7 +308,9 @@ impl FileCursor {
     pub(super) fn skip_entries(&mut self, count: u64) -> Result<()> {
         self.restart(Direction::Forward);
         let last = self.despite_damage(|cursor| {
-            let index = (count as usize).min(cursor.entries.list.len()).checked_sub(1);
+            let index = (count as usize)
+                .min(cursor.entries.list.len())
+                .checked_sub(1);
             Ok(index.map(|index| cursor.entry_at(index)).transpose()?)
         })?;
         self.jump(last.flatten().map_or(START, |last| last.offset) + 1);
@@ -277,9 +318,18 @@ impl FileCursor {
     }
 
     /// The index of the last entry before `offset`, and that entry.
-    pub(super) fn entry_before(&mut self, offset: u64) -> Result<Option<(usize, EntryObject)>, Stop> {
-        let found = self.search(Direction::Backward, |_, entry| entry.offset, offset.saturating_sub(1))?;
-        Ok(found.map(|(index, offset)| self.read(offset).map(|entry| (index, entry))).transpose()?)
+    pub(super) fn entry_before(
+        &mut self,
+        offset: u64,
+    ) -> Result<Option<(usize, EntryObject)>, Stop> {
+        let found = self.search(
+            Direction::Backward,
+            |_, entry| entry.offset,
+            offset.saturating_sub(1),
+        )?;
+        Ok(found
+            .map(|(index, offset)| self.read(offset).map(|entry| (index, entry)))
+            .transpose()?)
     }
 
     /// The entry that `wanted` describes in every part it has, and its index.
@@ -287,7 +337,8 @@ impl FileCursor {
         let series = self.file.header().seqnum_id;
         let found = self.despite_damage(|cursor| {
             if let Some(seqnum) = wanted.seqnum
-                && let Some((index, offset)) = cursor.search(Direction::Forward, Self::ordering_seqnum, seqnum)?
+                && let Some((index, offset)) =
+                    cursor.search(Direction::Forward, Self::ordering_seqnum, seqnum)?
                 && let entry = cursor.read(offset)?
                 && wanted.describes(&Cursor::of(series, &entry))
             {
@@ -321,7 +372,9 @@ impl FileCursor {
         let path = self.file.path();
         let name = path.file_name().unwrap_or_default().as_bytes();
         let header = self.file.header();
-        if header.data_hash_chain_depth.is_none() || !(name.starts_with(b"system") || name.starts_with(b"user-")) {
+        if header.data_hash_chain_depth.is_none()
+            || !(name.starts_with(b"system") || name.starts_with(b"user-"))
+        {
             return Ok(false);
         }
         let (machine, is_strict) = (header.machine_id, header.tail_entry_offset.is_some());
@@ -339,14 +392,18 @@ impl FileCursor {
     }
 
     /// A range of offsets that holds every entry inside `window`.
-    pub(super) fn offsets_within(&mut self, window: &RangeInclusive<u64>) -> Result<RangeInclusive<u64>, Fault> {
+    pub(super) fn offsets_within(
+        &mut self,
+        window: &RangeInclusive<u64>,
+    ) -> Result<RangeInclusive<u64>, Fault> {
         let (mut start, mut end) = (START + 1, END - 1);
         if self.clock_rises()? {
             let mut outside = |direction, time: Option<u64>| match time {
                 Some(time) => self.search(direction, by_realtime, time),
                 None => Ok(None),
             };
-            if let Some((_, too_old)) = outside(Direction::Backward, window.start().checked_sub(1))? {
+            if let Some((_, too_old)) = outside(Direction::Backward, window.start().checked_sub(1))?
+            {
                 start = too_old + 1;
             }
             if let Some((_, too_new)) = outside(Direction::Forward, window.end().checked_add(1))? {

@@ -83,7 +83,10 @@ impl Merge {
     pub(super) fn remove(&mut self, slot: usize) {
         self.cursors.remove(slot);
         self.offers.remove(slot);
-        self.leader = self.leader.filter(|&leader| leader != slot).map(|leader| leader - usize::from(leader > slot));
+        self.leader = self
+            .leader
+            .filter(|&leader| leader != slot)
+            .map(|leader| leader - usize::from(leader > slot));
         self.files_changed();
     }
 
@@ -98,7 +101,11 @@ impl Merge {
         for (cursor, offer) in self.cursors.iter().zip(&mut self.offers) {
             offer.key.series = self.order.series_number(cursor.file.header().seqnum_id);
         }
-        let filled = self.cursors.iter().zip(&self.offers).filter(|(cursor, _)| cursor.file.header().n_entries > 0);
+        let filled = self
+            .cursors
+            .iter()
+            .zip(&self.offers)
+            .filter(|(cursor, _)| cursor.file.header().n_entries > 0);
         let mut series = filled.map(|(_, offer)| offer.key.series);
         let first = series.next();
         self.is_one_series = series.all(|series| Some(series) == first);
@@ -151,7 +158,8 @@ impl Merge {
         let mut outcome = Ok(());
         for slot in 0..self.cursors.len() {
             if self.offers[slot].offset == 0 && outcome.is_ok() {
-                outcome = next(slot, &mut self.cursors[slot], &mut self.order).map(|entry| self.offer(slot, entry));
+                outcome = next(slot, &mut self.cursors[slot], &mut self.order)
+                    .map(|entry| self.offer(slot, entry));
             }
         }
         let leaves = self.offers.len().next_power_of_two();
@@ -168,7 +176,11 @@ impl Merge {
 
     /// The ordinal in `slot` before which every entry has been delivered or passed over.
     pub(super) fn frontier(&self, slot: usize) -> u64 {
-        if self.has_offer(slot) { self.direction.ordinal(self.offers[slot].offset) } else { self.cursors[slot].from }
+        if self.has_offer(slot) {
+            self.direction.ordinal(self.offers[slot].offset)
+        } else {
+            self.cursors[slot].from
+        }
     }
 
     /// Whether `slot` was asked for its next entry, and had none.
@@ -242,7 +254,9 @@ impl Merge {
         while node > 1 {
             let opponent = self.tree[node ^ 1].slot as usize;
             match self.offers.get(opponent) {
-                Some(offer) if self.order.compare(&offer.key, &key).is_eq() => self.replace_offer(opponent)?,
+                Some(offer) if self.order.compare(&offer.key, &key).is_eq() => {
+                    self.replace_offer(opponent)?
+                }
                 _ => node /= 2,
             }
         }
@@ -278,9 +292,16 @@ impl Merge {
 
     #[inline(always)]
     fn play(&self, a: Winner, b: Winner) -> Winner {
-        let Some(offer_b) = self.offers.get(b.slot as usize) else { return a };
-        let Some(offer_a) = self.offers.get(a.slot as usize) else { return b };
-        match self.direction.orient(self.order.compare(&offer_a.key, &offer_b.key)) {
+        let Some(offer_b) = self.offers.get(b.slot as usize) else {
+            return a;
+        };
+        let Some(offer_a) = self.offers.get(a.slot as usize) else {
+            return b;
+        };
+        match self
+            .direction
+            .orient(self.order.compare(&offer_a.key, &offer_b.key))
+        {
             Ordering::Equal => Winner {
                 slot: a.slot.min(b.slot),
                 has_twin: true,
@@ -314,7 +335,8 @@ impl Merge {
         let mut node = self.tree.len() / 2 + slot;
         while node > 1 {
             if let Some(Offer { key, .. }) = self.offers.get(self.tree[node ^ 1].slot as usize) {
-                let lower = |limit: &mut u64, value| *limit = (*limit).min(self.direction.ordinal(value));
+                let lower =
+                    |limit: &mut u64, value| *limit = (*limit).min(self.direction.ordinal(value));
                 match self.order.criterion(&leader.key, key) {
                     Criterion::Seqnum => lower(&mut horizon.seqnum, key.seqnum),
                     Criterion::Monotonic => lower(&mut horizon.monotonic, key.monotonic),

@@ -33,10 +33,9 @@ pub use entry::Entry;
 pub(crate) use file_cursor::{FileCursor, Selection};
 pub use follow::Change;
 pub(crate) use merge::Merge;
-pub use open::{Bounds, DirectoryReader, FileReader, ReaderOptions};
 pub(crate) use open::wraps_reader;
+pub use open::{Bounds, DirectoryReader, FileReader, ReaderOptions};
 pub use summary::Boot;
-pub(crate) use summary::overlap_groups;
 pub(crate) use unique::{FieldNames, UniqueValues};
 
 use crate::file::{Context, JournalFile, Row};
@@ -87,12 +86,16 @@ impl Reader {
 
     /// The path and header of every open file, in the order they were opened.
     pub fn headers(&self) -> Vec<(PathBuf, Header)> {
-        self.files().map(|file| (file.path().to_path_buf(), file.header().clone())).collect()
+        self.files()
+            .map(|file| (file.path().to_path_buf(), file.header().clone()))
+            .collect()
     }
 
     /// The loss seen so far, for each file that has any.
     pub fn recovery_statuses(&self) -> Vec<RecoveryStatus> {
-        self.files().filter_map(JournalFile::recovery_status).collect()
+        self.files()
+            .filter_map(JournalFile::recovery_status)
+            .collect()
     }
 
     /// The skipped files, recoveries and gaps that have not been taken yet, oldest first.
@@ -109,7 +112,9 @@ impl Reader {
 impl std::fmt::Debug for Reader {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mut reader = f.debug_struct("Reader");
-        reader.field("files", &self.files().len()).field("cursor", &self.get_cursor().ok());
+        reader
+            .field("files", &self.files().len())
+            .field("cursor", &self.get_cursor().ok());
         reader.finish_non_exhaustive()
     }
 }

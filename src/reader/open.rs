@@ -1,7 +1,6 @@
 //! The ways to open a journal.
 
 use std::fs::File;
-use std::ops::{Deref, DerefMut};
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::Arc;
@@ -71,7 +70,10 @@ impl ReaderOptions {
 
     /// Whether each [`Notice`](crate::Notice) is also printed to standard error. Off by default.
     pub fn print_notices(self, prints_notices: bool) -> Self {
-        Self { prints_notices, ..self }
+        Self {
+            prints_notices,
+            ..self
+        }
     }
 }
 
@@ -99,7 +101,10 @@ impl Reader {
     ///
     /// # Errors
     /// Any of them cannot be opened or is no journal.
-    pub fn open_files(paths: impl IntoIterator<Item: AsRef<Path>>, options: &ReaderOptions) -> Result<Self> {
+    pub fn open_files(
+        paths: impl IntoIterator<Item: AsRef<Path>>,
+        options: &ReaderOptions,
+    ) -> Result<Self> {
         let mut reader = Self::empty(Origin::Paths, options);
         let mut opened = HashSet::default();
         for path in paths {
@@ -112,11 +117,18 @@ impl Reader {
     }
 
     /// Reads files that are already open. They stay open for as long as the reader has them.
-    pub fn open_descriptors(files: impl IntoIterator<Item = Arc<File>>, options: &ReaderOptions) -> Result<Self> {
+    pub fn open_descriptors(
+        files: impl IntoIterator<Item = Arc<File>>,
+        options: &ReaderOptions,
+    ) -> Result<Self> {
         let mut reader = Self::empty(Origin::Descriptors, options);
         for file in files {
             let label = Path::new("/proc/self/fd").join(file.as_raw_fd().to_string());
-            reader.add_file(JournalFile::from_descriptor(file, label.into(), &reader.context)?);
+            reader.add_file(JournalFile::from_descriptor(
+                file,
+                label.into(),
+                &reader.context,
+            )?);
         }
         Ok(reader)
     }
@@ -128,10 +140,15 @@ impl Reader {
     /// The directory itself cannot be listed.
     pub fn open_directory(path: impl AsRef<Path>, options: &ReaderOptions) -> Result<Self> {
         let path = path.as_ref();
-        let discovery = Discovery::of_directory(path, options.scope.clone(), !options.skips_compressed);
+        let discovery =
+            Discovery::of_directory(path, options.scope.clone(), !options.skips_compressed);
         let mut reader = Self::empty(Origin::Directories(discovery), options);
         let listing = reader.discover(&Events::default());
-        match listing.unreadable.into_iter().find(|(directory, _)| directory == path) {
+        match listing
+            .unreadable
+            .into_iter()
+            .find(|(directory, _)| directory == path)
+        {
             Some((_, error)) => Err(Error::from(error).in_file(path)),
             None => Ok(reader),
         }
@@ -140,15 +157,30 @@ impl Reader {
     /// Opens the journal of the system whose root directory is `root`: `/` for this machine. If it
     /// has none, the reader is empty until one appears.
     pub fn open_system(root: impl AsRef<Path>, options: &ReaderOptions) -> Self {
-        let discovery = Discovery::of_system(root.as_ref(), options.scope.clone(), !options.skips_compressed);
+        let discovery = Discovery::of_system(
+            root.as_ref(),
+            options.scope.clone(),
+            !options.skips_compressed,
+        );
         let mut reader = Self::empty(Origin::Directories(discovery), options);
         reader.discover(&Events::default());
         reader
     }
 
+    /// A path through a descriptor says nothing about `/run` or `/var`.
+    pub(crate) fn forget_where_files_are(&mut self) {
+        (
+            self.sources.has_runtime_files,
+            self.sources.has_persistent_files,
+        ) = (false, false);
+    }
+
     /// Whether a file was ever opened under `/run`, and whether one was under `/var`.
     pub(crate) fn has_runtime_and_persistent_files(&self) -> (bool, bool) {
-        (self.sources.has_runtime_files, self.sources.has_persistent_files)
+        (
+            self.sources.has_runtime_files,
+            self.sources.has_persistent_files,
+        )
     }
 }
 
@@ -179,12 +211,17 @@ impl FileReader {
     pub fn open_with(path: impl AsRef<Path>, options: &ReaderOptions) -> Result<Self> {
         let reader = Reader::open_files([path], options)?;
         let header_at_open = reader.merge.cursors[0].file.header().clone();
-        Ok(Self { reader, header_at_open })
+        Ok(Self {
+            reader,
+            header_at_open,
+        })
     }
 
     /// The header, as it was when entries were last taken in.
     pub fn header(&self) -> &Header {
-        self.files().next().map_or(&self.header_at_open, JournalFile::header)
+        self.files()
+            .next()
+            .map_or(&self.header_at_open, JournalFile::header)
     }
 
     /// The loss seen so far. `None` does not certify the file.
@@ -216,7 +253,7 @@ impl DirectoryReader {
 
 macro_rules! wraps_reader {
     ($($wrapper:ty),*) => {$(
-        impl Deref for $wrapper {
+        impl std::ops::Deref for $wrapper {
             type Target = Reader;
 
             #[inline(always)]
@@ -225,7 +262,7 @@ macro_rules! wraps_reader {
             }
         }
 
-        impl DerefMut for $wrapper {
+        impl std::ops::DerefMut for $wrapper {
             #[inline(always)]
             fn deref_mut(&mut self) -> &mut Reader {
                 &mut self.reader

@@ -6,8 +6,8 @@ use std::cmp::Ordering;
 use foldhash::HashMap;
 
 use super::file_cursor::FileCursor;
-use crate::format::EntryObject;
 use crate::Id128;
+use crate::format::EntryObject;
 
 /// What the comparison looks at, with IDs replaced by small numbers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,7 +62,12 @@ impl Order {
     }
 
     pub fn key(&mut self, series: Id128, entry: &EntryObject) -> Key {
-        Key::new(self.series_number(series), self.boot_number(entry.boot_id), entry.seqnum, entry)
+        Key::new(
+            self.series_number(series),
+            self.boot_number(entry.boot_id),
+            entry.seqnum,
+            entry,
+        )
     }
 
     #[inline(always)]
@@ -70,14 +75,22 @@ impl Order {
         if a.series == b.series && a.seqnum != b.seqnum {
             return a.seqnum.cmp(&b.seqnum);
         }
-        let by_boot = if a.boot == b.boot { a.monotonic.cmp(&b.monotonic) } else { self.compare_boots(a, b) };
+        let by_boot = if a.boot == b.boot {
+            a.monotonic.cmp(&b.monotonic)
+        } else {
+            self.compare_boots(a, b)
+        };
         by_boot.then_with(|| (a.realtime, a.xor_hash).cmp(&(b.realtime, b.xor_hash)))
     }
 
     #[inline(always)]
     fn compare_boots(&self, a: &Key, b: &Key) -> Ordering {
         let (a, b) = (self.ranks[a.boot as usize], self.ranks[b.boot as usize]);
-        if a.machine == b.machine { a.realtime.cmp(&b.realtime) } else { Ordering::Equal }
+        if a.machine == b.machine {
+            a.realtime.cmp(&b.realtime)
+        } else {
+            Ordering::Equal
+        }
     }
 
     /// The first thing that [`Self::compare`] looks at for these two.
@@ -112,7 +125,9 @@ impl Order {
         }
         let mut machines = HashMap::default();
         for (boot, (slot, tail)) in latest {
-            let machine = cursors[slot].machine_of(&tail).unwrap_or(cursors[slot].file.header().machine_id);
+            let machine = cursors[slot]
+                .machine_of(&tail)
+                .unwrap_or(cursors[slot].file.header().machine_id);
             let boot = self.boot_number(boot);
             self.ranks[boot as usize] = Rank {
                 machine: number(&mut machines, machine) + 1,
@@ -135,7 +150,8 @@ impl Order {
                 by_machine[machine as usize].replace(key),
             ];
             let mut before = before.into_iter().flatten();
-            before.all(|before| before.realtime == key.realtime || self.compare(before, key).is_le())
+            before
+                .all(|before| before.realtime == key.realtime || self.compare(before, key).is_le())
         })
     }
 }

@@ -121,6 +121,20 @@ impl Reader {
         self.row.clear();
     }
 
+    /// Whether the next step is relative to an entry, and not to a seek.
+    pub(crate) fn is_anchored_on_entry(&self) -> bool {
+        matches!(self.position.anchor, Anchor::Current | Anchor::Passed(_))
+    }
+
+    /// At the head or the tail, the direction in which the entries lie.
+    pub(crate) fn way_in(&self) -> Option<Direction> {
+        match self.position.anchor {
+            Anchor::Head => Some(Direction::Forward),
+            Anchor::Tail(_) => Some(Direction::Backward),
+            _ => None,
+        }
+    }
+
     /// Goes before the first entry.
     pub fn seek_head(&mut self) {
         self.seek(Anchor::Head);
@@ -129,7 +143,9 @@ impl Reader {
     /// Goes past the last entry. Stepping forwards then gives what is appended from now on.
     pub fn seek_tail(&mut self) {
         let count = |cursor: &FileCursor| {
-            let live = cursor.live_entry_count().filter(|_| self.bounds == Bounds::Live);
+            let live = cursor
+                .live_entry_count()
+                .filter(|_| self.bounds == Bounds::Live);
             (cursor.file.serial(), live.unwrap_or(u64::MAX))
         };
         self.seek(Anchor::Tail(self.merge.cursors.iter().map(count).collect()));
@@ -187,7 +203,10 @@ impl Reader {
     /// # Errors
     /// A file has damage that the [`DamagePolicy`](crate::DamagePolicy) does not step over. The
     /// position stays as it was.
-    #[allow(clippy::should_implement_trait, reason = "it moves a cursor, and yields no item")]
+    #[allow(
+        clippy::should_implement_trait,
+        reason = "it moves a cursor, and yields no item"
+    )]
     #[inline]
     pub fn next(&mut self) -> Result<bool> {
         self.step(Direction::Forward)
@@ -321,7 +340,9 @@ impl Reader {
             if cursor.file.header().seqnum_id != series {
                 continue;
             }
-            if let Some((_, entry)) = cursor.find(target)? && cursor.selects(&entry)? {
+            if let Some((_, entry)) = cursor.find(target)?
+                && cursor.selects(&entry)?
+            {
                 self.position.placement = Placement::Resumed(direction);
                 return self.land(slot, entry).map(Some);
             }
@@ -333,12 +354,24 @@ impl Reader {
     }
 
     fn has_cycle(&mut self) -> bool {
-        *self.position.survey.has_cycle.get_or_insert_with(|| replay::has_cycle(&mut self.merge))
+        *self
+            .position
+            .survey
+            .has_cycle
+            .get_or_insert_with(|| replay::has_cycle(&mut self.merge))
     }
 
-    fn milestones<'a>(survey: &'a mut Survey, direction: Direction, files: usize) -> &'a mut Milestones {
-        survey.milestones.take_if(|known| known.direction() != direction);
-        survey.milestones.get_or_insert_with(|| Milestones::new(direction, files))
+    fn milestones<'a>(
+        survey: &'a mut Survey,
+        direction: Direction,
+        files: usize,
+    ) -> &'a mut Milestones {
+        survey
+            .milestones
+            .take_if(|known| known.direction() != direction);
+        survey
+            .milestones
+            .get_or_insert_with(|| Milestones::new(direction, files))
     }
 
     /// Where offers can beat each other in a circle, only the forward read has an order. Going
@@ -352,9 +385,15 @@ impl Reader {
         if !self.has_cycle() {
             return Ok(false);
         }
-        let milestones = Self::milestones(&mut self.position.survey, Direction::Forward, self.merge.cursors.len());
+        let milestones = Self::milestones(
+            &mut self.position.survey,
+            Direction::Forward,
+            self.merge.cursors.len(),
+        );
         let stretch = milestones.stretch_before(&mut self.merge, stop)?;
-        Ok(stretch.map(|stretch| self.position.mirror = stretch).is_some())
+        Ok(stretch
+            .map(|stretch| self.position.mirror = stretch)
+            .is_some())
     }
 
     /// libsystemd gives the files that had nothing for a seek target one more chance, relative to
@@ -363,7 +402,8 @@ impl Reader {
         let place = self.place_of_anchor().filter(|_| !self.has_cycle());
         self.position.placement = Placement::Unplaced;
         if let Some(place) = place {
-            self.merge.reoffer(|_, cursor, order| place.offer_beyond(cursor, order, direction))?;
+            self.merge
+                .reoffer(|_, cursor, order| place.offer_beyond(cursor, order, direction))?;
             self.position.placement = Placement::Placed(direction);
         }
         Ok(())
@@ -413,24 +453,31 @@ impl Reader {
 
     /// Has every file make its offer for the anchor.
     fn place(&mut self, direction: Direction) -> Result<()> {
-        let was_resumed = std::mem::take(&mut self.position.placement) == Placement::Resumed(direction);
+        let was_resumed =
+            std::mem::take(&mut self.position.placement) == Placement::Resumed(direction);
         match (&self.position.anchor, direction) {
-            (Anchor::Head, _) | (Anchor::Tail(_), Direction::Backward) => self.merge.rewind(direction)?,
+            (Anchor::Head, _) | (Anchor::Tail(_), Direction::Backward) => {
+                self.merge.rewind(direction)?
+            }
             (Anchor::Tail(counts), Direction::Forward) => {
                 self.merge.start(direction, |_, cursor| {
-                    let known = counts.binary_search_by_key(&cursor.file.serial(), |&(serial, _)| serial);
+                    let known =
+                        counts.binary_search_by_key(&cursor.file.serial(), |&(serial, _)| serial);
                     cursor.skip_entries(known.map_or(0, |index| counts[index].1))?;
                     cursor.advance()
                 })?;
                 self.late.reach_end();
             }
-            (Anchor::Target(target), _) => self.merge.start(direction, |_, cursor| cursor.locate(direction, target))?,
+            (Anchor::Target(target), _) => self
+                .merge
+                .start(direction, |_, cursor| cursor.locate(direction, target))?,
             (Anchor::Checkpoint(checkpoint), _) => self.restore(&checkpoint.clone(), direction)?,
             (Anchor::Current | Anchor::Passed(_), _) => {
                 let place = self.place_of_anchor().expect("the anchor is an entry");
                 if !self.replay_to(&place, direction, was_resumed)? {
                     self.merge.clear(direction);
-                    self.merge.reoffer(|_, cursor, order| place.offer_beyond(cursor, order, direction))?;
+                    self.merge
+                        .reoffer(|_, cursor, order| place.offer_beyond(cursor, order, direction))?;
                 }
             }
         }
@@ -440,19 +487,31 @@ impl Reader {
 
     /// Places the files by replaying the straight read, where a search would not do. False if one
     /// will, or if the straight read does not pass this way.
-    fn replay_to(&mut self, place: &Place, direction: Direction, was_resumed: bool) -> Result<bool> {
+    fn replay_to(
+        &mut self,
+        place: &Place,
+        direction: Direction,
+        was_resumed: bool,
+    ) -> Result<bool> {
         let Ok(slot) = self.slot_of(place.serial) else {
             return Ok(false);
         };
         if was_resumed && self.position.survey.searches_are_exact.is_none() {
-            self.position.survey.searches_are_exact = Some(replay::searches_are_exact(&mut self.merge)?);
+            self.position.survey.searches_are_exact =
+                Some(replay::searches_are_exact(&mut self.merge)?);
         }
         let is_needed = was_resumed && self.position.survey.searches_are_exact == Some(false)
             || direction == Direction::Forward && self.has_cycle();
         if !is_needed {
             return Ok(false);
         }
-        let milestones = Self::milestones(&mut self.position.survey, direction, self.merge.cursors.len());
-        Ok(milestones.replay(&mut self.merge, Some((slot, place.entry.offset)))?.is_some())
+        let milestones = Self::milestones(
+            &mut self.position.survey,
+            direction,
+            self.merge.cursors.len(),
+        );
+        Ok(milestones
+            .replay(&mut self.merge, Some((slot, place.entry.offset)))?
+            .is_some())
     }
 }

@@ -49,7 +49,10 @@ impl Milestones {
         let is_past = |frontier: &dyn Fn(usize) -> u64| {
             stop.is_some_and(|(slot, offset)| frontier(slot) > direction.ordinal(offset))
         };
-        let mut milestone = self.frontiers.partition_point(|at| !is_past(&|slot| at[slot])) - 1;
+        let mut milestone = self
+            .frontiers
+            .partition_point(|at| !is_past(&|slot| at[slot]))
+            - 1;
         self.restore(merge, milestone)?;
         let mut entries = Vec::new();
         while let Some((slot, entry)) = merge.next()? {
@@ -61,7 +64,11 @@ impl Milestones {
                 entries.clear();
                 milestone += 1;
                 if milestone == self.frontiers.len() {
-                    self.frontiers.push((0..merge.cursors.len()).map(|slot| merge.frontier(slot)).collect());
+                    self.frontiers.push(
+                        (0..merge.cursors.len())
+                            .map(|slot| merge.frontier(slot))
+                            .collect(),
+                    );
                 }
             }
         }
@@ -88,7 +95,12 @@ impl Milestones {
         };
         entries.truncate(entries.len() - usize::from(stop.is_some()));
         let reached = |at: &[u64]| stop.is_none_or(|(slot, offset)| at[slot] <= offset);
-        if let (true, Some(earlier)) = (entries.is_empty(), self.frontiers.partition_point(|at| reached(at)).checked_sub(2)) {
+        if let (true, Some(earlier)) = (
+            entries.is_empty(),
+            self.frontiers
+                .partition_point(|at| reached(at))
+                .checked_sub(2),
+        ) {
             self.restore(merge, earlier)?;
             for _ in 0..self.stretch {
                 entries.extend(merge.next()?);
@@ -104,7 +116,8 @@ pub(super) fn searches_are_exact(merge: &mut Merge) -> Result<bool> {
         return Ok(true);
     }
     for cursor in &mut merge.cursors {
-        let rises = cursor.despite_damage(|cursor| Ok(cursor.last()?.is_none() || cursor.clock_rises()?))?;
+        let rises = cursor
+            .despite_damage(|cursor| Ok(cursor.last()?.is_none() || cursor.clock_rises()?))?;
         if rises == Some(false) {
             return Ok(false);
         }
@@ -155,7 +168,10 @@ fn meets_cycle(order: &Order, files: &[[Key; 2]], direction: Direction) -> bool 
     loop {
         let offers = (0..files.len()).filter(|&file| passed[file] < 2);
         let mut offers = offers.map(|file| (file, &files[file][direction.index(passed[file], 2)]));
-        let Some((file, best)) = offers.clone().reduce(|best, other| if beats(other.1, best.1) { other } else { best }) else {
+        let Some((file, best)) = offers
+            .clone()
+            .reduce(|best, other| if beats(other.1, best.1) { other } else { best })
+        else {
             return false;
         };
         if offers.any(|(_, other)| beats(other, best)) {

@@ -60,7 +60,10 @@ pub(super) struct Sources {
 
 impl Sources {
     pub fn new(origin: Origin) -> Self {
-        Self { origin, ..Self::default() }
+        Self {
+            origin,
+            ..Self::default()
+        }
     }
 }
 
@@ -75,7 +78,8 @@ impl Reader {
         };
         sources.has_runtime_files |= inside.as_ref().is_ok_and(|path| path.starts_with("run"));
         sources.has_persistent_files |= inside.is_ok_and(|path| path.starts_with("var"));
-        self.merge.push(FileCursor::new(file, self.selection.clone()));
+        self.merge
+            .push(FileCursor::new(file, self.selection.clone()));
     }
 
     /// Opens what is new in the directories, and notes renames. Gives the last listing.
@@ -84,25 +88,40 @@ impl Reader {
         loop {
             let listing = self.list();
             // A directory is watched before the listing that counts, so that nothing slips between.
-            let mut is_stable = self.sources.watch.as_mut().is_none_or(|watch| !watch.cover(&listing));
-            let by_inode: HashMap<_, _> = self.files().map(|file| (file.inode(), file.serial())).collect();
+            let mut is_stable = self
+                .sources
+                .watch
+                .as_mut()
+                .is_none_or(|watch| !watch.cover(&listing));
+            let by_inode: HashMap<_, _> = self
+                .files()
+                .map(|file| (file.inode(), file.serial()))
+                .collect();
             let mut still_listed = None;
             for listed in &listing.files {
-                let was_touched = round == 0 && (events.is_unknown || events.touched.contains(&*listed.path));
+                let was_touched =
+                    round == 0 && (events.is_unknown || events.touched.contains(&*listed.path));
                 if !self.needs_opening(listed, was_touched) {
                     continue;
                 }
                 let opened = JournalFile::open(Arc::clone(&listed.path), &self.context);
                 // Rotation renames several files at once; so where one is moving, look again.
-                is_stable &= by_inode.is_empty() && match &opened {
-                    Ok(file) => file.header().state != FileState::Online,
-                    Err(error) => error.errno() != libc::ENOENT,
-                };
+                is_stable &= by_inode.is_empty()
+                    && match &opened {
+                        Ok(file) => file.header().state != FileState::Online,
+                        Err(error) => error.errno() != libc::ENOENT,
+                    };
                 let outcome = opened.map(|file| {
-                    let twin = by_inode.get(&file.inode()).and_then(|&serial| self.slot_of(serial).ok());
-                    let twin = twin.map(|slot| &self.merge.cursors[slot].file).filter(|twin| !twin.is_stale());
+                    let twin = by_inode
+                        .get(&file.inode())
+                        .and_then(|&serial| self.slot_of(serial).ok());
+                    let twin = twin
+                        .map(|slot| &self.merge.cursors[slot].file)
+                        .filter(|twin| !twin.is_stale());
                     if let Some(twin) = twin
-                        && !still_listed.get_or_insert_with(|| self.listed_serials(&listing)).contains(&twin.serial())
+                        && !still_listed
+                            .get_or_insert_with(|| self.listed_serials(&listing))
+                            .contains(&twin.serial())
                     {
                         twin.rename(Arc::clone(&listed.path));
                         return twin.serial();
@@ -128,7 +147,10 @@ impl Reader {
         let mut listing = Listing::default();
         for file in self.files() {
             let path = file.path();
-            let parent = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
+            let parent = path
+                .parent()
+                .filter(|parent| *parent != "")
+                .unwrap_or(Path::new("."));
             if listing.directories.last().is_none_or(|last| last != parent) {
                 listing.directories.push(parent.to_owned());
             }
@@ -149,13 +171,17 @@ impl Reader {
             return false;
         }
         let name = self.sources.names.get(&listed.path);
-        name.is_none_or(|name| name.inode_number != listed.inode_number) || was_touched && self.wants_retry(&listed.path)
+        name.is_none_or(|name| name.inode_number != listed.inode_number)
+            || was_touched && self.wants_retry(&listed.path)
     }
 
     /// Whether a write to `path` calls for opening it: it was refused, or has been written anew.
     pub(super) fn wants_retry(&self, path: &Path) -> bool {
         match self.sources.names.get(path).map(|name| name.outcome) {
-            Some(Ok(serial)) => self.slot_of(serial).ok().is_none_or(|slot| self.merge.cursors[slot].file.is_stale()),
+            Some(Ok(serial)) => self
+                .slot_of(serial)
+                .ok()
+                .is_none_or(|slot| self.merge.cursors[slot].file.is_stale()),
             Some(Err(_)) => true,
             None => false,
         }
@@ -164,11 +190,17 @@ impl Reader {
     /// The files that are still found under the name they were opened by.
     fn listed_serials(&self, listing: &Listing) -> HashSet<u64> {
         if !matches!(self.sources.origin, Origin::Directories(_)) {
-            return self.files().filter(|file| file.usage_now().is_some()).map(JournalFile::serial).collect();
+            return self
+                .files()
+                .filter(|file| file.usage_now().is_some())
+                .map(JournalFile::serial)
+                .collect();
         }
         let serial = |listed: &Listed| {
             let name = self.sources.names.get(&listed.path)?;
-            name.outcome.ok().filter(|_| name.inode_number == listed.inode_number)
+            name.outcome
+                .ok()
+                .filter(|_| name.inode_number == listed.inode_number)
         };
         listing.files.iter().filter_map(serial).collect()
     }
@@ -191,7 +223,11 @@ impl Reader {
 
     fn record_directories(&mut self, listing: &Listing) {
         self.sources.directories.clone_from(&listing.directories);
-        for (path, error) in listing.unreadable.iter().filter(|(_, error)| error.kind() != NotFound) {
+        for (path, error) in listing
+            .unreadable
+            .iter()
+            .filter(|(_, error)| error.kind() != NotFound)
+        {
             if self.sources.unreadable_directories.insert(path.clone()) {
                 let error = Error::os(error.raw_os_error().unwrap_or(libc::EIO), error.to_string());
                 self.context.report(Notice::skipped(path, &error));
@@ -208,13 +244,24 @@ impl Reader {
         let old_files = self.merge.cursors.len();
         let listing = self.discover(events);
         self.refresh_cursors(true)?;
-        let first_new = self.merge.cursors.get(old_files).map_or(u64::MAX, |cursor| cursor.file.serial());
+        let first_new = self
+            .merge
+            .cursors
+            .get(old_files)
+            .map_or(u64::MAX, |cursor| cursor.file.serial());
         self.report_files_never_seen(old_files, events);
         let went = self.drop_departed(&listing, events);
 
         let listed: HashSet<&Path> = listing.files.iter().map(|listed| &*listed.path).collect();
-        let is_unreadable = |path: &Path| listing.unreadable.iter().any(|(directory, _)| path.starts_with(directory));
-        self.sources.names.retain(|path, _| listed.contains(&**path) || is_unreadable(path));
+        let is_unreadable = |path: &Path| {
+            listing
+                .unreadable
+                .iter()
+                .any(|(directory, _)| path.starts_with(directory))
+        };
+        self.sources
+            .names
+            .retain(|path, _| listed.contains(&**path) || is_unreadable(path));
         self.position.forget_survey();
         self.renew_offers(first_new)?;
         Ok(went || first_new != u64::MAX)
@@ -227,7 +274,9 @@ impl Reader {
         };
         let place = self.place_of_anchor().filter(|_| !self.late.is_following());
         let renewed = self.merge.reoffer(|_, cursor, order| match place {
-            Some(place) if cursor.file.serial() >= first_new => place.offer_beyond(cursor, order, direction),
+            Some(place) if cursor.file.serial() >= first_new => {
+                place.offer_beyond(cursor, order, direction)
+            }
             _ => {
                 if cursor.file.serial() >= first_new {
                     cursor.restart(direction);
@@ -249,8 +298,14 @@ impl Reader {
             }
             let path = file.path();
             // After a chroot or a drop of privileges the names are out of reach, but not gone.
-            let is_hidden = listing.unreadable.iter().any(|(directory, _)| path.starts_with(directory));
-            if events.deleted.contains(&*path) || file.is_stale() || !is_hidden && (events.is_unknown || !self.may_still_give(slot)) {
+            let is_hidden = listing
+                .unreadable
+                .iter()
+                .any(|(directory, _)| path.starts_with(directory));
+            if events.deleted.contains(&*path)
+                || file.is_stale()
+                || !is_hidden && (events.is_unknown || !self.may_still_give(slot))
+            {
                 self.drop_file(slot);
             } else {
                 self.sources.has_departing |= !is_hidden;
@@ -263,17 +318,31 @@ impl Reader {
     fn may_still_give(&self, slot: usize) -> bool {
         let file = &self.merge.cursors[slot].file;
         let path = file.path();
-        let is_in_root = |discovery: &Discovery| discovery.roots.iter().any(|root| path.parent() == Some(root));
-        let awaits_successor = !self.sources.names.get(&path).is_some_and(|name| name.outcome.is_ok_and(|serial| serial != file.serial()));
-        self.position.heading() == Some(Direction::Forward) && self.merge.cursors[slot].has_entries_after(self.merge.frontier(slot))
-            || matches!(&self.sources.origin, Origin::Directories(discovery) if is_in_root(discovery)) && file.may_grow() && awaits_successor
+        let is_in_root = |discovery: &Discovery| {
+            discovery
+                .roots
+                .iter()
+                .any(|root| path.parent() == Some(root))
+        };
+        let awaits_successor = !self
+            .sources
+            .names
+            .get(&path)
+            .is_some_and(|name| name.outcome.is_ok_and(|serial| serial != file.serial()));
+        self.position.heading() == Some(Direction::Forward)
+            && self.merge.cursors[slot].has_entries_after(self.merge.frontier(slot))
+            || matches!(&self.sources.origin, Origin::Directories(discovery) if is_in_root(discovery))
+                && file.may_grow()
+                && awaits_successor
     }
 
     fn drop_file(&mut self, slot: usize) {
         if matches!(self.position.anchor, Anchor::Current) && slot == self.slot {
             self.leave_entry();
         }
-        if self.position.heading() == Some(Direction::Forward) && !self.merge.cursors[slot].is_abandoned() {
+        if self.position.heading() == Some(Direction::Forward)
+            && !self.merge.cursors[slot].is_abandoned()
+        {
             self.account_for_unread(slot);
         }
         self.merge.remove(slot);

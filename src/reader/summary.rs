@@ -57,12 +57,26 @@ impl FileCursor {
         let spans = self.despite_damage(|cursor| {
             let mut spans = Vec::new();
             for boot in cursor.boot_ids()? {
-                spans.extend(cursor.boot_span(boot)?.map(|(first, last, _)| Span { slot, first, last }));
+                spans.extend(cursor.boot_span(boot)?.map(|(first, last, _)| Span {
+                    slot,
+                    first,
+                    last,
+                }));
             }
             // Entries need not carry the field.
-            if let (true, Some(last), Some(first)) = (spans.is_empty(), cursor.last()?, cursor.first()?) {
-                let pairs = if first.boot_id == last.boot_id { vec![(first, last)] } else { vec![(first, first), (last, last)] };
-                spans.extend(pairs.into_iter().map(|(first, last)| Span { slot, first, last }));
+            if let (true, Some(last), Some(first)) =
+                (spans.is_empty(), cursor.last()?, cursor.first()?)
+            {
+                let pairs = if first.boot_id == last.boot_id {
+                    vec![(first, last)]
+                } else {
+                    vec![(first, first), (last, last)]
+                };
+                spans.extend(
+                    pairs
+                        .into_iter()
+                        .map(|(first, last)| Span { slot, first, last }),
+                );
             }
             Ok(spans)
         })?;
@@ -75,14 +89,24 @@ impl Reader {
     pub(crate) fn fresh_cursors(&mut self) -> Result<Vec<FileCursor>> {
         self.take_in_appends()?;
         let selection = self.selection();
-        Ok(self.files().map(|file| FileCursor::new(file.clone(), selection.clone())).collect())
+        Ok(self
+            .files()
+            .map(|file| FileCursor::new(file.clone(), selection.clone()))
+            .collect())
     }
 
     /// The earliest and latest realtime that the headers give; `None` if there is no entry.
     pub fn get_cutoff_realtime_usec(&mut self) -> Result<Option<(u64, u64)>> {
         self.take_in_appends()?;
-        let times = self.files().map(|file| (file.header().head_entry_realtime, file.header().tail_entry_realtime));
-        Ok(times.filter(|&(head, tail)| head != 0 && tail != 0).reduce(widest))
+        let times = self.files().map(|file| {
+            (
+                file.header().head_entry_realtime,
+                file.header().tail_entry_realtime,
+            )
+        });
+        Ok(times
+            .filter(|&(head, tail)| head != 0 && tail != 0)
+            .reduce(widest))
     }
 
     /// The earliest and latest monotonic time of a boot; `None` if it has no entry.
@@ -90,14 +114,19 @@ impl Reader {
         let mut times = Vec::new();
         for cursor in &mut self.fresh_cursors()? {
             let span = cursor.despite_damage(|cursor| Ok(cursor.boot_span(boot_id)?))?;
-            times.extend(span.flatten().map(|(first, last, _)| (first.monotonic, last.monotonic)));
+            times.extend(
+                span.flatten()
+                    .map(|(first, last, _)| (first.monotonic, last.monotonic)),
+            );
         }
         Ok(times.into_iter().reduce(widest))
     }
 
     /// The disk space that the open files take, in bytes.
     pub fn disk_usage(&self) -> u64 {
-        self.files().map(|file| file.usage_now().unwrap_or(file.usage_at_open())).sum()
+        self.files()
+            .map(|file| file.usage_now().unwrap_or(file.usage_at_open()))
+            .sum()
     }
 
     /// The boots, in the order that their first entries are read. Matches do not apply.
@@ -121,7 +150,10 @@ impl Reader {
         };
         let mut ends = HashMap::default();
         for span in spans {
-            let (first, last) = ((series(span.slot), span.first), (series(span.slot), span.last));
+            let (first, last) = (
+                (series(span.slot), span.first),
+                (series(span.slot), span.last),
+            );
             let known = ends.entry(span.first.boot_id).or_insert((first, last));
             if is_before(&first, &known.0) {
                 known.0 = first;
@@ -134,10 +166,17 @@ impl Reader {
         ends.sort_unstable_by_key(|((_, first), _)| (first.realtime, first.boot_id));
         // By insertion, which needs no transitive order, and has little left to do.
         for sorted in 1..ends.len() {
-            let later = ends[..sorted].iter().rev().take_while(|other| is_before(&ends[sorted].0, &other.0)).count();
+            let later = ends[..sorted]
+                .iter()
+                .rev()
+                .take_while(|other| is_before(&ends[sorted].0, &other.0))
+                .count();
             ends[sorted - later..=sorted].rotate_right(1);
         }
-        let boot = |((first_series, first), (last_series, last)): ((Id128, EntryObject), (Id128, EntryObject))| Boot {
+        let boot = |((first_series, first), (last_series, last)): (
+            (Id128, EntryObject),
+            (Id128, EntryObject),
+        )| Boot {
             id: first.boot_id,
             first_realtime: first.realtime,
             last_realtime: last.realtime,
@@ -181,8 +220,17 @@ fn all_spans(cursors: &mut [FileCursor]) -> Result<Vec<Span>> {
 
 /// Splits files into groups so that no entry is in two groups. Most groups are a single file.
 pub(crate) fn overlap_groups(mut cursors: Vec<FileCursor>) -> Result<Vec<Vec<FileCursor>>> {
-    let mut spans = if cursors.len() > 1 { all_spans(&mut cursors)? } else { Vec::new() };
-    let times = |span: &Span| widest((span.first.monotonic, span.first.monotonic), (span.last.monotonic, span.last.monotonic));
+    let mut spans = if cursors.len() > 1 {
+        all_spans(&mut cursors)?
+    } else {
+        Vec::new()
+    };
+    let times = |span: &Span| {
+        widest(
+            (span.first.monotonic, span.first.monotonic),
+            (span.last.monotonic, span.last.monotonic),
+        )
+    };
     spans.sort_unstable_by_key(|span| (span.first.boot_id, times(span)));
 
     // Each file points at a lower one of its group, or at itself.
@@ -204,7 +252,10 @@ pub(crate) fn overlap_groups(mut cursors: Vec<FileCursor>) -> Result<Vec<Vec<Fil
         let cluster;
         (cluster, rest) = rest.split_at(rest.iter().take_while(overlaps).count());
         if cluster.len() > 1 && !are_one_daemons(&mut cursors, cluster)? {
-            let groups: Vec<usize> = cluster.iter().map(|span| lowest(&lower, span.slot)).collect();
+            let groups: Vec<usize> = cluster
+                .iter()
+                .map(|span| lowest(&lower, span.slot))
+                .collect();
             let joined = groups.iter().copied().fold(usize::MAX, usize::min);
             groups.into_iter().for_each(|group| lower[group] = joined);
         }

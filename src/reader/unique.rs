@@ -10,7 +10,7 @@ use siphasher::sip128::SipHasher13;
 use super::{FileCursor, Reader};
 use crate::file::{JournalFile, Payloads, ValueChain};
 use crate::format::{DataObject, Fault, check_field_name, split_payload, value_of};
-use crate::{DamagePolicy, Direction, Result};
+use crate::{DamagePolicy, Direction, Error, Result};
 
 /// The offsets of all DATA objects that a damaged file's intact entries use, oldest first.
 fn salvaged_data(file: &JournalFile, fault: Fault) -> Result<BTreeSet<u64>> {
@@ -74,7 +74,11 @@ impl FileValues {
         loop {
             match &mut self.values {
                 Values::Chain(chain) => match chain.next(&self.file) {
-                    Ok(data) => return Ok(data.map(|data| data.offset).inspect(|&offset| self.reached = offset)),
+                    Ok(data) => {
+                        return Ok(data
+                            .map(|data| data.offset)
+                            .inspect(|&offset| self.reached = offset));
+                    }
                     Err(fault) => self.salvage(fault)?,
                 },
                 Values::Salvaged(offsets) => {
@@ -127,14 +131,21 @@ impl UniqueValues {
 
     /// Lets go of a file that the reader has dropped.
     pub fn forget_missing(&mut self, reader: &Reader) {
-        self.current.take_if(|current| reader.slot_of(current.file.serial()).is_err());
+        self.current
+            .take_if(|current| reader.slot_of(current.file.serial()).is_err());
     }
 
     /// The next `NAME=value`. After `None` it starts over; after an error it goes on.
-    pub fn next(&mut self, reader: &Reader) -> Result<Option<&[u8]>> {
+    pub fn next(
+        &mut self,
+        reader: &Reader,
+        passes_over: fn(&Error) -> bool,
+    ) -> Result<Option<&[u8]>> {
         loop {
             let Some(current) = &mut self.current else {
-                let slot = reader.slot_of(self.last_serial + 1).unwrap_or_else(|later| later);
+                let slot = reader
+                    .slot_of(self.last_serial + 1)
+                    .unwrap_or_else(|later| later);
                 let Some(FileCursor { file, .. }) = reader.merge.cursors.get(slot) else {
                     self.restart();
                     return Ok(None);
@@ -149,19 +160,31 @@ impl UniqueValues {
                 continue;
             };
             let file = &current.file;
-            let unreadable = |fault| {
-                file.report_unreadable_value(fault);
-                file.error(fault)
+            let payload = match file
+                .arena()
+                .data(offset)
+                .and_then(|data| self.payloads.named(&data, &self.name))
+            {
+                Ok(payload) => payload,
+                Err(fault) => {
+                    file.report_unreadable_value(fault);
+                    Some(file.error(fault))
+                        .filter(|error| !passes_over(error))
+                        .map_or(Ok(()), Err)?;
+                    continue;
+                }
             };
-            let data = file.arena().data(offset).map_err(unreadable)?;
-            let payload = self.payloads.named(&data, &self.name).map_err(unreadable)?;
             let digest = || self.digest.hash(&payload[self.name.len()..]).as_u128();
             let is_new = match self.is_last_file {
                 true => self.seen.is_empty() || !self.seen.contains(&digest()),
                 false => self.seen.insert(digest()),
             };
             if is_new {
-                let file = &self.current.as_ref().expect("it has just given a value").file;
+                let file = &self
+                    .current
+                    .as_ref()
+                    .expect("it has just given a value")
+                    .file;
                 return Ok(Some(self.payloads.again(file, offset)));
             }
         }
@@ -181,7 +204,9 @@ impl FieldNames {
     /// The next name. After `None` it starts over; after an error it goes on.
     pub fn next(&mut self, reader: &Reader) -> Result<Option<Vec<u8>>> {
         while self.pending.is_empty() {
-            let slot = reader.slot_of(self.last_serial + 1).unwrap_or_else(|later| later);
+            let slot = reader
+                .slot_of(self.last_serial + 1)
+                .unwrap_or_else(|later| later);
             let Some(FileCursor { file, .. }) = reader.merge.cursors.get(slot) else {
                 *self = Self::default();
                 return Ok(None);
@@ -222,7 +247,9 @@ impl FieldNames {
 impl Reader {
     /// The slot of the file with this serial, or where the next later file is.
     pub(super) fn slot_of(&self, serial: u64) -> Result<usize, usize> {
-        self.merge.cursors.binary_search_by_key(&serial, |cursor| cursor.file.serial())
+        self.merge
+            .cursors
+            .binary_search_by_key(&serial, |cursor| cursor.file.serial())
     }
 
     /// Calls `visit` with each distinct value of the field `name`, without the leading `NAME=`,
@@ -237,14 +264,16 @@ impl Reader {
     ) -> Result<()> {
         let name = name.as_ref();
         let mut values = UniqueValues::new(name)?;
-        loop {
-            match values.next(self) {
-                Ok(Some(payload)) if visit(split_payload(payload).1).is_continue() => {}
-                // A notice tells of the value that is left out.
-                Err(_) if self.context.policy == DamagePolicy::Salvage => {}
-                end => return end.map(drop),
-            }
-        }
+        // Under salvage, a notice tells of a value that is left out.
+        let passes_over = match self.context.policy {
+            DamagePolicy::Salvage => |_: &Error| true,
+            DamagePolicy::RecoverTail => |_: &Error| false,
+        };
+        while values
+            .next(self, passes_over)?
+            .is_some_and(|payload| visit(split_payload(payload).1).is_continue())
+        {}
+        Ok(())
     }
 
     /// All distinct values of the field `name`.
@@ -266,7 +295,10 @@ impl Reader {
     /// Calls `visit` with each distinct field name, until it breaks.
     pub fn visit_fields(&self, mut visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<()> {
         let mut names = FieldNames::default();
-        while names.next(self)?.is_some_and(|name| visit(&name).is_continue()) {}
+        while names
+            .next(self)?
+            .is_some_and(|name| visit(&name).is_continue())
+        {}
         Ok(())
     }
 

@@ -37,7 +37,8 @@ const NETWORK_FILE_SYSTEMS: [u32; 12] = [
 
 /// Whether changes in `directory` are all made through this kernel.
 pub(super) fn is_local(directory: &Path) -> bool {
-    !rustix::fs::statfs(directory).is_ok_and(|fs| NETWORK_FILE_SYSTEMS.contains(&(fs.f_type as u32)))
+    !rustix::fs::statfs(directory)
+        .is_ok_and(|fs| NETWORK_FILE_SYSTEMS.contains(&(fs.f_type as u32)))
 }
 
 struct Watched {
@@ -78,7 +79,11 @@ impl Watch {
             is_new |= self.add(directory, false);
         }
         for (missing, _) in &listing.unreadable {
-            if let Some(ancestor) = missing.ancestors().skip(1).find(|ancestor| ancestor.is_dir()) {
+            if let Some(ancestor) = missing
+                .ancestors()
+                .skip(1)
+                .find(|ancestor| ancestor.is_dir())
+            {
                 is_new |= self.add(ancestor, true);
             }
         }
@@ -86,10 +91,14 @@ impl Watch {
     }
 
     fn add(&mut self, path: &Path, is_ancestor: bool) -> bool {
-        let mut flags = WatchFlags::ONLYDIR | WatchFlags::MASK_ADD | WatchFlags::CREATE | WatchFlags::MOVED_TO;
+        let mut flags =
+            WatchFlags::ONLYDIR | WatchFlags::MASK_ADD | WatchFlags::CREATE | WatchFlags::MOVED_TO;
         flags |= WatchFlags::DELETE_SELF | WatchFlags::MOVE_SELF;
         if !is_ancestor {
-            flags |= WatchFlags::MODIFY | WatchFlags::ATTRIB | WatchFlags::DELETE | WatchFlags::MOVED_FROM;
+            flags |= WatchFlags::MODIFY
+                | WatchFlags::ATTRIB
+                | WatchFlags::DELETE
+                | WatchFlags::MOVED_FROM;
         }
         let descriptor = match inotify::add_watch(&self.inotify, path, flags) {
             Ok(descriptor) => descriptor,
@@ -106,7 +115,8 @@ impl Watch {
         let is_new = known.is_none_or(|known| known.is_ancestor);
         self.is_reliable &= is_ancestor || is_local(path);
         let path = path.to_owned();
-        self.watched.insert(descriptor, Watched { path, is_ancestor });
+        self.watched
+            .insert(descriptor, Watched { path, is_ancestor });
         is_new
     }
 
@@ -115,7 +125,10 @@ impl Watch {
         rustix::io::retry_on_intr(|| {
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             let left = left.and_then(|left| left.try_into().ok());
-            poll(&mut [PollFd::new(&self.inotify, PollFlags::IN)], left.as_ref())
+            poll(
+                &mut [PollFd::new(&self.inotify, PollFlags::IN)],
+                left.as_ref(),
+            )
         })?;
         Ok(())
     }
@@ -138,7 +151,9 @@ impl Watch {
             if flags.contains(ReadFlags::IGNORED) {
                 self.watched.remove(&event.wd());
             }
-            if let (Some(directory), Some(name)) = (self.watched.get(&event.wd()), event.file_name()) {
+            if let (Some(directory), Some(name)) =
+                (self.watched.get(&event.wd()), event.file_name())
+            {
                 let path = directory.path.join(OsStr::from_bytes(name.to_bytes()));
                 if flags.contains(ReadFlags::DELETE) {
                     events.deleted.insert(path);

@@ -41,7 +41,11 @@ impl Watch {
     }
 
     pub fn block(&self, deadline: Option<Instant>) -> Result<()> {
-        std::thread::sleep(deadline.unwrap_or_else(Instant::now).saturating_duration_since(Instant::now()));
+        std::thread::sleep(
+            deadline
+                .unwrap_or_else(Instant::now)
+                .saturating_duration_since(Instant::now()),
+        );
         Ok(())
     }
 

@@ -1,0 +1,203 @@
+//! libsystemd's open calls, and the flags that each of them takes.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustix::fs::FileType;
+
+use super::SdJournal;
+use crate::{DamagePolicy, Error, Namespaces, Reader, ReaderOptions, Result, Scope};
+
+const MACHINES: &str = "/run/systemd/machines";
+
+/// The flags of libsystemd's open calls, with its values. Combine them with `|`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OpenFlags(pub i32);
+
+impl OpenFlags {
+    /// No flag.
+    pub const NONE: Self = Self(0);
+    /// Leave out other machines' files.
+    pub const LOCAL_ONLY: Self = Self(1);
+    /// Read only the volatile journal.
+    pub const RUNTIME_ONLY: Self = Self(2);
+    /// Read the system's files.
+    pub const SYSTEM: Self = Self(4);
+    /// Read the calling user's files.
+    pub const CURRENT_USER: Self = Self(8);
+    /// The directory is the root of an operating system.
+    pub const OS_ROOT: Self = Self(16);
+    /// Read every namespace.
+    pub const ALL_NAMESPACES: Self = Self(32);
+    /// Read the default namespace besides the named one.
+    pub const INCLUDE_DEFAULT_NAMESPACE: Self = Self(64);
+    /// The journal will not be watched. Every call takes this flag.
+    pub const ASSUME_IMMUTABLE: Self = Self(256);
+    /// Not libsystemd's: a directory's `.journal.zst` and `.journal~.zst` files are read too.
+    pub const COMPRESSED_FILES: Self = Self(1 << 24);
+
+    fn has(self, flag: Self) -> bool {
+        self.0 & flag.0 != 0
+    }
+
+    /// The options that these flags stand for, if they are all `allowed`.
+    fn options(self, allowed: Self, namespace: Option<&OsStr>) -> Result<ReaderOptions> {
+        if self.0 & !(allowed | Self::ASSUME_IMMUTABLE | Self::COMPRESSED_FILES).0 != 0 {
+            return Err(Error::invalid(
+                "this way of opening does not take these flags",
+            ));
+        }
+        let scope = Scope {
+            local_only: self.has(Self::LOCAL_ONLY),
+            runtime_only: self.has(Self::RUNTIME_ONLY),
+            system: self.has(Self::SYSTEM),
+            current_user: self.has(Self::CURRENT_USER),
+            namespaces: match namespace {
+                _ if self.has(Self::ALL_NAMESPACES) => Namespaces::All,
+                Some(name) if self.has(Self::INCLUDE_DEFAULT_NAMESPACE) => {
+                    Namespaces::WithDefault(name.into())
+                }
+                Some(name) => Namespaces::Only(name.into()),
+                None => Namespaces::Default,
+            },
+        };
+        let level = std::env::var_os("JOURNALKIT_LOG").unwrap_or_default();
+        let warns = ["warn", "warning", "info", "debug"]
+            .iter()
+            .any(|name| level.eq_ignore_ascii_case(name));
+        Ok(ReaderOptions::default()
+            .damage_policy(DamagePolicy::Salvage)
+            .scope(scope)
+            .compressed_files(self.has(Self::COMPRESSED_FILES))
+            .print_notices(warns))
+    }
+
+    fn journal(self, reader: Reader) -> SdJournal {
+        SdJournal {
+            assumes_immutable: self.has(Self::ASSUME_IMMUTABLE),
+            ..reader.into()
+        }
+    }
+}
+
+impl std::ops::BitOr for OpenFlags {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// Each of these fails with `EINVAL` on a flag that libsystemd's call does not take.
+impl SdJournal {
+    /// Opens this machine's journal. It succeeds even if there is no file.
+    pub fn open(flags: OpenFlags) -> Result<Self> {
+        Self::open_namespace(None, flags)
+    }
+
+    /// Opens one namespace of this machine's journal; `None` is the default one.
+    pub fn open_namespace(namespace: Option<&OsStr>, flags: OpenFlags) -> Result<Self> {
+        let allowed = OpenFlags::LOCAL_ONLY
+            | OpenFlags::RUNTIME_ONLY
+            | OpenFlags::SYSTEM
+            | OpenFlags::CURRENT_USER
+            | OpenFlags::ALL_NAMESPACES
+            | OpenFlags::INCLUDE_DEFAULT_NAMESPACE;
+        Ok(flags.journal(Reader::open_system(
+            "/",
+            &flags.options(allowed, namespace)?,
+        )))
+    }
+
+    /// Opens a directory of journal files, or with [`OpenFlags::OS_ROOT`] a system's root directory.
+    pub fn open_directory(path: impl AsRef<Path>, flags: OpenFlags) -> Result<Self> {
+        let options = flags.options(
+            OpenFlags::SYSTEM | OpenFlags::CURRENT_USER | OpenFlags::OS_ROOT,
+            None,
+        )?;
+        Ok(flags.journal(match flags.has(OpenFlags::OS_ROOT) {
+            true => Reader::open_system(path, &options),
+            false => Reader::open_directory(path, &options)?,
+        }))
+    }
+
+    /// As [`Self::open_directory`]. The descriptor must stay open for as long as the journal.
+    pub fn open_directory_fd(directory: BorrowedFd<'_>, flags: OpenFlags) -> Result<Self> {
+        if FileType::from_raw_mode(rustix::fs::fstat(directory)?.st_mode) != FileType::Directory {
+            return Err(rustix::io::Errno::NOTDIR.into());
+        }
+        let mut journal =
+            Self::open_directory(format!("/proc/self/fd/{}", directory.as_raw_fd()), flags)?;
+        journal.reader.forget_where_files_are();
+        Ok(journal)
+    }
+
+    /// Opens exactly these files. The first that is no journal fails the call.
+    pub fn open_files(
+        paths: impl IntoIterator<Item: AsRef<Path>>,
+        flags: OpenFlags,
+    ) -> Result<Self> {
+        Ok(flags.journal(Reader::open_files(
+            paths,
+            &flags.options(OpenFlags::NONE, None)?,
+        )?))
+    }
+
+    /// Reads files that are already open. Such a journal cannot be watched.
+    pub fn open_files_fd(
+        files: impl IntoIterator<Item = Arc<File>>,
+        flags: OpenFlags,
+    ) -> Result<Self> {
+        Ok(flags.journal(Reader::open_descriptors(
+            files,
+            &flags.options(OpenFlags::NONE, None)?,
+        )?))
+    }
+
+    /// Opens the journal of a container that is registered with systemd-machined.
+    pub fn open_container(machine: &OsStr, flags: OpenFlags) -> Result<Self> {
+        let options = flags.options(OpenFlags::LOCAL_ONLY | OpenFlags::SYSTEM, None)?;
+        Ok(flags.journal(Reader::open_system(container_root(machine)?, &options)))
+    }
+}
+
+fn container_root(machine: &OsStr) -> Result<PathBuf> {
+    let is_label = |label: &[u8]| {
+        !label.is_empty()
+            && !label.starts_with(b"-")
+            && !label.ends_with(b"-")
+            && label
+                .iter()
+                .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    if machine.len() > 64 || !machine.as_bytes().split(|&byte| byte == b'.').all(is_label) {
+        return Err(Error::invalid(format!("{machine:?} is not a machine name")));
+    }
+    let path = Path::new(MACHINES).join(machine);
+    let failure = |errno, cause| Error::os(errno, cause).in_file(&path);
+    let record = std::fs::read(&path).map_err(|error| match error.kind() {
+        std::io::ErrorKind::NotFound => failure(libc::EHOSTDOWN, "no such machine is running"),
+        _ => Error::from(error).in_file(&path),
+    })?;
+    let value = |key: &[u8]| {
+        let value = record
+            .rsplit(|&byte| byte == b'\n')
+            .find_map(|line| line.trim_ascii().strip_prefix(key))?;
+        Some(
+            value
+                .strip_prefix(b"\"")
+                .and_then(|value| value.strip_suffix(b"\""))
+                .unwrap_or(value),
+        )
+    };
+    let root = value(b"ROOT=").filter(|root| !root.is_empty());
+    let root = root.ok_or_else(|| failure(libc::ENODATA, "the machine has no root directory"))?;
+    if value(b"CLASS=") != Some(b"container") {
+        return Err(failure(libc::EIO, "the machine is not a container"));
+    }
+    Ok(OsStr::from_bytes(root).into())
+}
