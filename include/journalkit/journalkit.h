@@ -15,6 +15,160 @@
 extern "C" {
 #endif
 
+/**
+ * A notice: a file or directory could not be read, and is left out.
+ */
+#define JOURNALKIT_NOTICE_SKIPPED 1
+
+/**
+ * A notice: a damaged file's intact entries were salvaged.
+ */
+#define JOURNALKIT_NOTICE_RECOVERED 2
+
+/**
+ * A notice: an entry was returned without a value that cannot be read.
+ */
+#define JOURNALKIT_NOTICE_UNREADABLE_VALUE 3
+
+/**
+ * A notice: entries went away before they were read.
+ */
+#define JOURNALKIT_NOTICE_GAP 4
+
+/**
+ * Open flag for the sd_journal_open calls: read a directory's .journal.zst files too.
+ */
+#define JOURNALKIT_COMPRESSED_FILES 16777216
+
+/**
+ * One boot.
+ */
+typedef struct {
+  /**
+   * Its ID.
+   */
+  sd_id128_t id;
+  /**
+   * The realtime of its first entry.
+   */
+  uint64_t first_usec;
+  /**
+   * The realtime of its last entry.
+   */
+  uint64_t last_usec;
+} journalkit_boot;
+
+/**
+ * One NAME=value of an entry. It does not end with NUL.
+ */
+typedef struct {
+  /**
+   * The first byte of the name.
+   */
+  const char *data;
+  /**
+   * The bytes of name, `=` and value.
+   */
+  size_t size;
+  /**
+   * The bytes of the name alone.
+   */
+  size_t name_size;
+} journalkit_field;
+
+/**
+ * Something that the handle had to leave out or mend.
+ */
+typedef struct {
+  /**
+   * One of the JOURNALKIT_NOTICE values.
+   */
+  int kind;
+  /**
+   * For a skipped file, the positive errno value of the cause; else 0.
+   */
+  int error;
+  /**
+   * How many entries are missing, or UINT64_MAX if that is not known.
+   */
+  uint64_t lost_entries;
+  /**
+   * The file or directory concerned.
+   */
+  const char *path;
+  /**
+   * What happened, in words.
+   */
+  const char *message;
+} journalkit_notice;
+
+/**
+ * Adds a negative match: the entry must not have this NAME=value. A size of 0 means that it ends
+ * with NUL. Negative matches must all hold, besides the ordinary matches of their term.
+ */
+int journalkit_add_match_not(sd_journal *j, const void *data, size_t size);
+
+/**
+ * Adds a match for entries that have the field, or a negative one for those that do not.
+ */
+int journalkit_add_match_field(sd_journal *j, const char *field, bool present);
+
+/**
+ * Adds the match NAME=pattern, or with `wanted` false a negative one. The pattern is a shell glob
+ * for the whole value. Like any match, it is an alternative to the others for that field.
+ */
+int journalkit_add_match_glob(sd_journal *j, const char *pattern, bool wanted);
+
+/**
+ * Selects only entries whose realtime is from `since_usec` to `until_usec`, both included, even
+ * where the clock has stepped. 0 and UINT64_MAX select all. Flushing the matches leaves it set.
+ */
+int journalkit_set_time_window(sd_journal *j, uint64_t since_usec, uint64_t until_usec);
+
+/**
+ * Gets the number of entries that pass the matches and the time window. The position stays.
+ */
+int journalkit_count(sd_journal *j, uint64_t *ret);
+
+/**
+ * Gets the boots, oldest first, and returns their number. Release the array with `free`.
+ */
+int journalkit_get_boots(sd_journal *j, journalkit_boot **ret);
+
+/**
+ * Gets the path of the file that the current entry came from. It is valid until the next call.
+ */
+int journalkit_get_current_file(sd_journal *j, const char **ret);
+
+/**
+ * Gets all fields of the current entry, and returns their number. The array is valid until the
+ * next call, and the data until the position moves.
+ */
+int journalkit_get_fields(sd_journal *j, const journalkit_field **ret);
+
+/**
+ * Makes the first entry at or beyond `cursor` current and returns 1, or returns 0 if there is none.
+ */
+int journalkit_seek_cursor_direction(sd_journal *j, const char *cursor, bool forward);
+
+/**
+ * Gets the point from which sd_journal_next() would go on, in every file, as one line of text.
+ * Unlike a cursor it covers entries that arrive late. Release it with `free`.
+ */
+int journalkit_get_checkpoint(sd_journal *j, char **ret);
+
+/**
+ * Goes to a checkpoint. With the same matches, sd_journal_next() then gives every entry that was
+ * not delivered before it, once.
+ */
+int journalkit_seek_checkpoint(sd_journal *j, const char *checkpoint);
+
+/**
+ * Takes the oldest notice and returns 1, or returns 0 if there is none. Its strings are valid until
+ * the next call.
+ */
+int journalkit_next_notice(sd_journal *j, journalkit_notice *ret);
+
 #ifdef __cplusplus
 }
 #endif

@@ -94,7 +94,16 @@ static __inline__ int sd_id128_in_set_sentinel(sd_id128_t id, ...) {
 extern "C" {
 #endif
 
+/* That copy spells its buffers as arrays. Older compilers do not know that warning. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpragmas"
+#pragma GCC diagnostic ignored "-Wunknown-warning-option"
+#pragma GCC diagnostic ignored "-Warray-parameter"
+#pragma GCC diagnostic ignored "-Wredundant-decls"
+
 @DECLARATIONS@
+#pragma GCC diagnostic pop
+
 #ifdef __cplusplus
 }
 #endif

@@ -97,6 +97,13 @@ static __inline__ int sd_id128_in_set_sentinel(sd_id128_t id, ...) {
 extern "C" {
 #endif
 
+/* That copy spells its buffers as arrays. Older compilers do not know that warning. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpragmas"
+#pragma GCC diagnostic ignored "-Wunknown-warning-option"
+#pragma GCC diagnostic ignored "-Warray-parameter"
+#pragma GCC diagnostic ignored "-Wredundant-decls"
+
 /**
  * Writes `id` as 32 hex digits and a NUL to `s`, which has `SD_ID128_STRING_MAX` bytes.
  * Returns `s`.
@@ -158,6 +165,8 @@ int sd_id128_get_boot_app_specific(sd_id128_t app_id, sd_id128_t *ret);
  * Derives an ID for `app_id` from that of this run of the service.
  */
 int sd_id128_get_invocation_app_specific(sd_id128_t app_id, sd_id128_t *ret);
+
+#pragma GCC diagnostic pop
 
 #ifdef __cplusplus
 }

@@ -24,10 +24,311 @@ typedef struct sd_journal sd_journal;
 #define SD_JOURNAL_SYSTEM_ONLY SD_JOURNAL_SYSTEM
 
 /**
+ * Open flag: leave out other machines' files.
+ */
+#define SD_JOURNAL_LOCAL_ONLY 1
+
+/**
+ * Open flag: read only the volatile journal.
+ */
+#define SD_JOURNAL_RUNTIME_ONLY 2
+
+/**
+ * Open flag: read the system's files.
+ */
+#define SD_JOURNAL_SYSTEM 4
+
+/**
+ * Open flag: read the calling user's files.
+ */
+#define SD_JOURNAL_CURRENT_USER 8
+
+/**
+ * Open flag: the directory is the root of an operating system.
+ */
+#define SD_JOURNAL_OS_ROOT 16
+
+/**
+ * Open flag: read every namespace.
+ */
+#define SD_JOURNAL_ALL_NAMESPACES 32
+
+/**
+ * Open flag: read the default namespace besides the named one.
+ */
+#define SD_JOURNAL_INCLUDE_DEFAULT_NAMESPACE 64
+
+/**
+ * Open flag: after success, the handle owns the directory's descriptor.
+ */
+#define SD_JOURNAL_TAKE_DIRECTORY_FD 128
+
+/**
+ * Open flag: the journal will not be watched.
+ */
+#define SD_JOURNAL_ASSUME_IMMUTABLE 256
+
+/**
+ * A wake-up: nothing has changed.
+ */
+#define SD_JOURNAL_NOP 0
+
+/**
+ * A wake-up: entries may have been appended.
+ */
+#define SD_JOURNAL_APPEND 1
+
+/**
+ * A wake-up: files came or went. The position stays valid.
+ */
+#define SD_JOURNAL_INVALIDATE 2
+
+/**
  * Gets the catalog's text for a message ID, with its placeholders left in, or returns `-ENOENT`.
  * Release the text with `free`.
  */
 int sd_journal_get_catalog_for_message_id(sd_id128_t id, char **ret);
+
+/**
+ * Gets when the entry was received, in microseconds since the epoch.
+ */
+int sd_journal_get_realtime_usec(sd_journal *j, uint64_t *ret);
+
+/**
+ * Gets the entry's time since boot, and that boot. With a NULL `ret_boot_id`, an entry from
+ * another boot than the running one gives `-ESTALE`.
+ */
+int sd_journal_get_monotonic_usec(sd_journal *j,
+                                  uint64_t *ret_monotonic,
+                                  sd_id128_t *ret_boot_id);
+
+/**
+ * Gets the entry's sequence number, and the series that it counts in.
+ */
+int sd_journal_get_seqnum(sd_journal *j, uint64_t *ret_seqnum, sd_id128_t *ret_seqnum_id);
+
+/**
+ * Gets the entry's cursor. Release it with `free`.
+ */
+int sd_journal_get_cursor(sd_journal *j, char **ret);
+
+/**
+ * Returns 1 if every part of `cursor` is the entry's, and 0 if not.
+ */
+int sd_journal_test_cursor(sd_journal *j, const char *cursor);
+
+/**
+ * Gets the entry's first NAME=value of a field, or returns `-ENOENT`. It does not end with NUL.
+ * All data of an entry stays valid until the position moves.
+ */
+int sd_journal_get_data(sd_journal *j,
+                        const char *field,
+                        const void **ret_data,
+                        size_t *ret_size);
+
+/**
+ * Gets the entry's next NAME=value and returns 1, or returns 0 after the last.
+ */
+int sd_journal_enumerate_data(sd_journal *j, const void **ret_data, size_t *ret_size);
+
+/**
+ * As sd_journal_enumerate_data(), but passes over values that are too large or of an unknown kind.
+ */
+int sd_journal_enumerate_available_data(sd_journal *j, const void **ret_data, size_t *ret_size);
+
+/**
+ * Makes the enumeration of the entry's data start over.
+ */
+void sd_journal_restart_data(sd_journal *j);
+
+/**
+ * Says how much of a value the caller needs. Values are never cut to it.
+ */
+int sd_journal_set_data_threshold(sd_journal *j, size_t sz);
+
+/**
+ * Gets that size.
+ */
+int sd_journal_get_data_threshold(sd_journal *j, size_t *sz);
+
+/**
+ * Gets the catalog's text for the entry's MESSAGE_ID, with its values filled in, or returns
+ * `-ENOENT`. Release the text with `free`.
+ */
+int sd_journal_get_catalog(sd_journal *j, char **ret);
+
+/**
+ * Opens this machine's journal. It succeeds even if there is no file.
+ */
+int sd_journal_open(sd_journal **ret, int flags);
+
+/**
+ * Opens one namespace of this machine's journal. NULL is the default one.
+ */
+int sd_journal_open_namespace(sd_journal **ret, const char *name_space, int flags);
+
+/**
+ * Opens the journal files in a directory. Files that cannot be read are skipped.
+ */
+int sd_journal_open_directory(sd_journal **ret, const char *path, int flags);
+
+/**
+ * Opens the journal files in a directory. Keep the descriptor open for as long as the handle.
+ */
+int sd_journal_open_directory_fd(sd_journal **ret, int fd, int flags);
+
+/**
+ * Opens exactly the files of a list that ends with NULL. The first bad one fails the call.
+ */
+int sd_journal_open_files(sd_journal **ret, const char **paths, int flags);
+
+/**
+ * Reads files that are already open. After success the handle owns the descriptors.
+ */
+int sd_journal_open_files_fd(sd_journal **ret, int *fds, unsigned int n_fds, int flags);
+
+/**
+ * Opens the journal of a container that is registered with systemd-machined.
+ */
+int sd_journal_open_container(sd_journal **ret, const char *machine, int flags);
+
+/**
+ * Releases the handle and all that it lent. It does nothing with NULL, or in a forked child.
+ */
+void sd_journal_close(sd_journal *j);
+
+/**
+ * Adds the match NAME=value; a size of 0 means that it ends with NUL. Matches for one field are
+ * alternatives, and matches for different fields must all hold.
+ */
+int sd_journal_add_match(sd_journal *j, const void *data, size_t size);
+
+/**
+ * Puts an OR between the matches before and after it.
+ */
+int sd_journal_add_disjunction(sd_journal *j);
+
+/**
+ * Puts an AND, which binds less tightly than that OR, between the matches before and after it.
+ */
+int sd_journal_add_conjunction(sd_journal *j);
+
+/**
+ * Removes all matches, and keeps the position.
+ */
+void sd_journal_flush_matches(sd_journal *j);
+
+/**
+ * Goes before the first entry. After any seek there is no current entry until a step is made.
+ */
+int sd_journal_seek_head(sd_journal *j);
+
+/**
+ * Goes past the last entry. sd_journal_next() then gives what is appended from now on.
+ */
+int sd_journal_seek_tail(sd_journal *j);
+
+/**
+ * Goes to a time in microseconds since the start of a boot.
+ */
+int sd_journal_seek_monotonic_usec(sd_journal *j, sd_id128_t boot_id, uint64_t usec);
+
+/**
+ * Goes to a time in microseconds since the epoch, assuming that the clock never went back.
+ */
+int sd_journal_seek_realtime_usec(sd_journal *j, uint64_t usec);
+
+/**
+ * Goes to a cursor. If its entry exists, the next step in either direction lands on it.
+ */
+int sd_journal_seek_cursor(sd_journal *j, const char *cursor);
+
+/**
+ * Steps to the next entry and returns 1, or returns 0 at the end.
+ */
+int sd_journal_next(sd_journal *j);
+
+/**
+ * Steps to the previous entry and returns 1, or returns 0 at the start.
+ */
+int sd_journal_previous(sd_journal *j);
+
+/**
+ * Steps forwards from the head, backwards from the tail, and otherwise forwards if `advanced`.
+ */
+int sd_journal_step_one(sd_journal *j, int advanced);
+
+/**
+ * Makes up to `skip` steps forwards, and returns how many it made.
+ */
+int sd_journal_next_skip(sd_journal *j, uint64_t skip);
+
+/**
+ * Makes up to `skip` steps backwards, and returns how many it made.
+ */
+int sd_journal_previous_skip(sd_journal *j, uint64_t skip);
+
+/**
+ * Gets the first and last realtime and returns 1, or returns 0 if there is no entry.
+ */
+int sd_journal_get_cutoff_realtime_usec(sd_journal *j, uint64_t *from, uint64_t *to);
+
+/**
+ * Gets the first and last monotonic time of a boot and returns 1, or returns 0 if it has no entry.
+ */
+int sd_journal_get_cutoff_monotonic_usec(sd_journal *j,
+                                         sd_id128_t boot_id,
+                                         uint64_t *from,
+                                         uint64_t *to);
+
+/**
+ * Gets the disk space that the open files take. The sum may be a second old.
+ */
+int sd_journal_get_usage(sd_journal *j, uint64_t *ret_bytes);
+
+/**
+ * Chooses the field whose distinct values are enumerated.
+ */
+int sd_journal_query_unique(sd_journal *j, const char *field);
+
+/**
+ * Gets the next distinct NAME=value and returns 1, or returns 0 after the last. The data is valid
+ * until the next call.
+ */
+int sd_journal_enumerate_unique(sd_journal *j, const void **ret_data, size_t *ret_size);
+
+/**
+ * As sd_journal_enumerate_unique(), but passes over values that are too large or of an unknown kind.
+ */
+int sd_journal_enumerate_available_unique(sd_journal *j,
+                                          const void **ret_data,
+                                          size_t *ret_size);
+
+/**
+ * Makes the enumeration of distinct values start over.
+ */
+void sd_journal_restart_unique(sd_journal *j);
+
+/**
+ * Gets the next distinct field name and returns 1, or returns 0 after the last. The name is valid
+ * until the next call.
+ */
+int sd_journal_enumerate_fields(sd_journal *j, const char **ret);
+
+/**
+ * Makes the enumeration of field names start over.
+ */
+void sd_journal_restart_fields(sd_journal *j);
+
+/**
+ * Returns 1 if a file was ever opened by a path under /run, and 0 if not.
+ */
+int sd_journal_has_runtime_files(sd_journal *j);
+
+/**
+ * Returns 1 if a file was ever opened by a path under /var, and 0 if not.
+ */
+int sd_journal_has_persistent_files(sd_journal *j);
 
 /**
  * Sends one entry of `n` fields, each `NAME=value`. Values may hold any bytes.
@@ -70,6 +371,38 @@ int sd_journal_stream_fd_with_namespace(const char *name_space,
                                         const char *identifier,
                                         int priority,
                                         int level_prefix);
+
+/**
+ * Returns a descriptor to poll, which the handle owns. Call sd_journal_process() when it wakes.
+ */
+int sd_journal_get_fd(sd_journal *j);
+
+/**
+ * Returns the events to poll that descriptor for.
+ */
+int sd_journal_get_events(sd_journal *j);
+
+/**
+ * Gets the CLOCK_MONOTONIC time at which to wake even without an event, and returns 1; or gets
+ * UINT64_MAX and returns 0.
+ */
+int sd_journal_get_timeout(sd_journal *j, uint64_t *timeout_usec);
+
+/**
+ * Returns 1 if every change wakes the descriptor, and 0 if not, as on a network file system.
+ */
+int sd_journal_reliable_fd(sd_journal *j);
+
+/**
+ * Takes in the changes that the descriptor has announced, and returns the kind of wake-up.
+ */
+int sd_journal_process(sd_journal *j);
+
+/**
+ * Blocks until something changes or the time is over (UINT64_MAX: never), then processes. If the
+ * descriptor has not been made yet, it returns at once.
+ */
+int sd_journal_wait(sd_journal *j, uint64_t timeout_usec);
 
 #define JK_PRINTF_(text, first) __attribute__((__format__(__printf__, text, first)))
 
