@@ -19,7 +19,7 @@ case "${1-} $#" in
 "test 2")
     packages+=(
         cmake dpkg-dev g++ git golang-github-coreos-go-systemd-dev golang-go keyutils
-        liblinux-systemd-perl libsystemd-dev locales man-db meson mmdebstrap mount python3-pytest
+        libsystemd-dev lua-systemd lua5.3 man-db meson mmdebstrap mount python3-pytest
         python3-systemd python3-venv shellcheck systemd systemd-journal-remote tmux util-linux
         valgrind xz-utils zstd
     )

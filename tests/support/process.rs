@@ -48,3 +48,13 @@ pub fn beside_private_journald(configuration: &str, program: impl AsRef<OsStr>) 
     command.env("JOURNALD_CONF", configuration).arg(program);
     command
 }
+
+/// A script built on `tests/packaging/consumers/common.sh`, set to run on `journal`. Needs root.
+pub fn consumer(script: &str, journal: &Path) -> Command {
+    let mut command = Command::new(settings::repository().join(script));
+    let daemons = settings::setting("JOURNALKIT_DAEMONS", "build/daemons");
+    command.env("JOURNALKIT_DAEMONS", daemons);
+    command.env("JOURNALKIT_STOCK", settings::stock("."));
+    command.arg(journal);
+    command
+}

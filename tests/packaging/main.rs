@@ -1,0 +1,12 @@
+//! The installed library as a drop-in: its exports and headers, the ways to link and load it,
+//! the calls that need no journal file, real programs on it, and its packages.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod abi;
+mod consumers;
+mod host;
+mod install;
+mod linking;
+mod rig;
