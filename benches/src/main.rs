@@ -4,6 +4,7 @@
 //! hands the outcomes to a [`report::Table`].
 
 mod measure;
+mod ours;
 mod reading;
 mod report;
 mod sdk;
@@ -66,6 +67,7 @@ enum Task {
 
 #[derive(Clone, ValueEnum)]
 enum RustReader {
+    Journalkit,
     Sdk,
 }
 
@@ -93,6 +95,7 @@ fn main() -> Result<()> {
             repeats,
         }) => {
             let run = match reader {
+                RustReader::Journalkit => workloads::run::<ours::Ours>,
                 RustReader::Sdk => workloads::run::<sdk::Sdk>,
             };
             println!("{}", run(directory, workload, *repeats)?);

@@ -83,7 +83,7 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
         workloads,
         contenders: [
             ours.then(|| Contender::Library(settings::our_library())),
-            None,
+            ours.then_some(Contender::Rust("journalkit")),
             Some(Contender::Library("libsystemd.so.0".into())),
             Some(Contender::Library(settings::stock_library())),
             Some(Contender::Rust("sdk")),

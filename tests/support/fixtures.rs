@@ -26,6 +26,29 @@ pub fn image(format: Format) -> Image {
     Image::new(zstd::decode_all(File::open(packed(format)).unwrap()).unwrap())
 }
 
+/// A temporary directory that holds an image as `system.journal`.
+pub struct Unpacked {
+    directory: TempDir,
+    path: PathBuf,
+}
+
+impl Unpacked {
+    pub fn new(image: &Image) -> Self {
+        let directory = TempDir::new().unwrap();
+        let path = directory.path().join("system.journal");
+        image.save(&path);
+        Self { directory, path }
+    }
+
+    pub fn directory(&self) -> &Path {
+        self.directory.path()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
 /// 200 numbered entries, a few of which have awkward fields.
 pub fn records() -> Vec<Record> {
     let awkward = |record: Record, index| match index {
@@ -40,6 +63,11 @@ pub fn records() -> Vec<Record> {
     (0..200)
         .map(|index| awkward(Record::numbered(index), index))
         .collect()
+}
+
+/// The data object of the one `LARGE` field of [`records`], in an image with no compression.
+pub fn large_value(image: &Image) -> usize {
+    image.data(&format!("LARGE={}", "0123456789".repeat(10_000)))
 }
 
 /// The paths in `directory`, sorted.

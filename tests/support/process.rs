@@ -58,3 +58,19 @@ pub fn consumer(script: &str, journal: &Path) -> Command {
     command.arg(journal);
     command
 }
+
+/// Runs the calling test again in a process of its own, which `wrap` makes from the test program's
+/// path. True in that process; false in this one, once that one has passed.
+#[track_caller]
+pub fn in_own_process(wrap: impl FnOnce(&Path) -> Command) -> bool {
+    const MARK: &str = "JOURNALKIT_TEST_CHILD";
+    if std::env::var_os(MARK).is_some() {
+        return true;
+    }
+    let thread = std::thread::current();
+    let mut command = wrap(&std::env::current_exe().unwrap());
+    command.args(["--exact", thread.name().unwrap()]);
+    let report = text(command.env(MARK, "1"));
+    assert!(report.contains(" 1 passed"), "{report}");
+    false
+}

@@ -70,3 +70,8 @@ fn available(present: bool, reason: &str) -> bool {
     }
     present
 }
+
+/// How many seeds a property test tries: JOURNALKIT_TEST_SEEDS, else `default`.
+pub fn seeds(default: u64) -> u64 {
+    std::env::var("JOURNALKIT_TEST_SEEDS").map_or(default, |seeds| seeds.parse().unwrap())
+}

@@ -3,4 +3,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod c_programs;
+mod differential;
+mod extensions;
 mod fixtures;
+mod following;
+mod limits;
+mod resuming;
+mod scenarios;
+mod stock_outcomes;

@@ -1,0 +1,41 @@
+/* These programs print what each call returns. tests/system/c_programs.rs builds them against
+ * journalkit and against libsystemd 262, and the two transcripts must be equal. */
+#ifndef TRANSCRIPT_H
+#define TRANSCRIPT_H
+
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <systemd/sd-journal.h>
+#include <unistd.h>
+
+static inline int show(const char *call, int result) {
+    if (result < 0)
+        printf("%s = -%s\n", call, strerrorname_np(-result));
+    else
+        printf("%s = %d\n", call, result);
+    return result;
+}
+
+#define SHOW(call) show(#call, call)
+#define VALUE(number) printf("%s: %" PRIu64 "\n", #number, (uint64_t)(number))
+
+#define REQUIRE(condition) \
+    do { \
+        if (!(condition)) { \
+            fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition); \
+            exit(1); \
+        } \
+    } while (0)
+
+static inline sd_journal *open_directory(const char *path) {
+    sd_journal *j;
+    REQUIRE(sd_journal_open_directory(&j, path, 0) == 0);
+    return j;
+}
+
+#endif

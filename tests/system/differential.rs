@@ -1,0 +1,286 @@
+//! Seeded random sequences of calls give the same results on our library and on libsystemd 262.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use fastrand::Rng;
+use tempfile::TempDir;
+
+use crate::scenarios::Scenario;
+use crate::support::export::split;
+use crate::support::library::{Journal, Library, OURS, STOCK};
+use crate::support::{fixtures, settings};
+
+/// An entry as stock reads it. The calls take their arguments from these.
+struct Known {
+    cursor: String,
+    realtime: u64,
+    monotonic: (u64, u128),
+    payloads: Vec<Vec<u8>>,
+}
+
+#[derive(Debug)]
+enum Call {
+    Plain(&'static str),
+    Void(&'static str),
+    Number(&'static str, u64),
+    Text(&'static str, String),
+    Enumerate(&'static str, usize),
+    Match(Vec<u8>),
+    SeekMonotonic(u128, u64),
+    GetData(String),
+    Fields(usize),
+    Cutoffs(Option<u128>),
+    Metadata,
+}
+
+impl Call {
+    fn random(rng: &mut Rng, entries: &[Known]) -> Self {
+        let entry = &entries[rng.usize(..entries.len())];
+        let payload = &entry.payloads[rng.usize(..entry.payloads.len())];
+        let name = match rng.u8(..12) {
+            0 => "ABSENT".into(),
+            1 => "not valid".into(),
+            _ => String::from_utf8_lossy(split(payload).0).into_owned(),
+        };
+        let slip = [0, 0, 1, -1, 1_500_000, -40_000_000, 900_000_000][rng.usize(..7)];
+        let (monotonic, boot) = entry.monotonic;
+        let boot = if rng.u8(..10) == 0 { 1 } else { boot };
+        let pick = |rng: &mut Rng, names: &[&'static str]| names[rng.usize(..names.len())];
+        match rng.u8(..100) {
+            0..25 => Self::Plain("next"),
+            25..42 => Self::Plain("previous"),
+            42..48 => Self::Number(
+                pick(rng, &["next_skip", "previous_skip"]),
+                [0, 1, 2, 7, 60, 400][rng.usize(..6)],
+            ),
+            48..50 => Self::Number("step_one", rng.u64(..2)),
+            50..54 => Self::Plain(pick(rng, &["seek_head", "seek_tail"])),
+            54..58 => Self::Number(
+                "seek_realtime_usec",
+                entry.realtime.saturating_add_signed(slip),
+            ),
+            58..61 => Self::SeekMonotonic(boot, monotonic.saturating_add_signed(slip)),
+            61..64 => Self::Text("seek_cursor", entry.cursor.clone()),
+            64..66 => Self::Text("seek_cursor", partial(rng, &entry.cursor)),
+            66..68 => Self::Text("test_cursor", partial(rng, &entry.cursor)),
+            68..73 => Self::Match(payload.clone()),
+            73 => Self::Match(format!("{name}=absent").into()),
+            74..77 => Self::Plain(pick(
+                rng,
+                &["add_disjunction", "add_disjunction", "add_conjunction"],
+            )),
+            77..82 => Self::Void("flush_matches"),
+            82..86 => Self::GetData(name),
+            86..90 => Self::Enumerate(
+                pick(rng, &["enumerate_data", "enumerate_available_data"]),
+                rng.usize(1..40),
+            ),
+            90..92 => Self::Void(pick(
+                rng,
+                &["restart_data", "restart_unique", "restart_fields"],
+            )),
+            92 => Self::Text("query_unique", name),
+            93..95 => Self::Enumerate(
+                pick(rng, &["enumerate_unique", "enumerate_available_unique"]),
+                rng.usize(1..20),
+            ),
+            95 => Self::Fields(rng.usize(1..20)),
+            96 => Self::Cutoffs(rng.bool().then_some(boot)),
+            _ => Self::Metadata,
+        }
+    }
+
+    /// Everything that the call returns, and the entry that it leaves current.
+    fn on(&self, journal: &mut Journal) -> String {
+        let text = |bytes: Vec<u8>| bytes.escape_ascii().to_string();
+        let result = match self {
+            Self::Plain(name) => format!("{:?}", journal.call(name)),
+            Self::Void(name) => format!("{:?}", journal.run(name)),
+            Self::Number(name, number) => format!("{:?}", journal.with_number(name, *number)),
+            Self::Text(name, text) => format!("{:?}", journal.with_text(name, text)),
+            Self::Match(payload) => format!("{:?}", journal.with_bytes("add_match", payload)),
+            Self::SeekMonotonic(boot, usec) => {
+                format!("{:?}", journal.seek_monotonic(*boot, *usec))
+            }
+            Self::GetData(name) => format!("{:?}", journal.get_data(name).map(text)),
+            Self::Cutoffs(boot) => format!("{:?}", journal.cutoffs(*boot)),
+            Self::Enumerate(name, count) => {
+                let items = (0..*count).map(|_| journal.enumerate(name).map(|item| item.map(text)));
+                format!("{:?}", items.collect::<Vec<_>>())
+            }
+            Self::Fields(count) => {
+                format!(
+                    "{:?}",
+                    (0..*count)
+                        .map(|_| journal.enumerate_fields())
+                        .collect::<Vec<_>>()
+                )
+            }
+            Self::Metadata => format!(
+                "{:?} {:?} {:?}",
+                journal.number("get_realtime_usec"),
+                journal.number_and_id("get_monotonic_usec"),
+                journal.number_and_id("get_seqnum"),
+            ),
+        };
+        format!("{result} at {:?}", journal.text("get_cursor"))
+    }
+}
+
+/// Some of a cursor's items.
+fn partial(rng: &mut Rng, cursor: &str) -> String {
+    let items: Vec<_> = cursor.split(';').filter(|_| rng.u8(..3) > 0).collect();
+    items.join(";")
+}
+
+fn read(library: &'static Library, files: &[PathBuf], step: &str) -> Vec<Known> {
+    let mut journal = library.open_files(files).unwrap();
+    if step == "previous" {
+        journal.call("seek_tail").unwrap();
+    }
+    let entries = std::iter::from_fn(|| {
+        (journal.call(step).unwrap() > 0).then(|| Known {
+            cursor: journal.text("get_cursor").unwrap(),
+            realtime: journal.number("get_realtime_usec").unwrap(),
+            monotonic: journal.number_and_id("get_monotonic_usec").unwrap(),
+            payloads: journal.collect("enumerate_data").unwrap(),
+        })
+    });
+    entries.collect()
+}
+
+/// What tells entries apart, whichever copy they come from: the cursor without its series.
+fn identities(entries: &[Known]) -> Vec<&str> {
+    entries
+        .iter()
+        .map(|entry| &entry.cursor[entry.cursor.find("b=").unwrap()..])
+        .collect()
+}
+
+/// The sorted identities that a reader must give. Copies count once, but within one series the
+/// same content under another sequence number is another entry.
+fn once_each(entries: &[Known]) -> Vec<&str> {
+    let mut seqnums = BTreeMap::<&str, BTreeMap<&str, BTreeSet<&str>>>::new();
+    for (entry, identity) in entries.iter().zip(identities(entries)) {
+        let (series, rest) = entry.cursor.split_once(';').unwrap();
+        seqnums
+            .entry(identity)
+            .or_default()
+            .entry(series)
+            .or_default()
+            .insert(rest);
+    }
+    let repeated = seqnums.into_iter().flat_map(|(identity, by_series)| {
+        std::iter::repeat_n(
+            identity,
+            by_series.values().map(BTreeSet::len).max().unwrap(),
+        )
+    });
+    repeated.collect()
+}
+
+fn mirrored(library: &'static Library, files: &[PathBuf]) -> Vec<Known> {
+    read(library, files, "previous").into_iter().rev().collect()
+}
+
+/// Compares the two libraries on the files in `directory`. False if stock has no one order for
+/// them, so that only the sets of entries could be compared.
+fn compare(directory: &Path, rng: &mut Rng, sequences: u32, what: &str) -> bool {
+    let mut files = fixtures::list(directory);
+    rng.shuffle(&mut files);
+    let (ours, stock) = (read(&OURS, &files, "next"), read(&STOCK, &files, "next"));
+    let each_file: Vec<_> = files
+        .chunks(1)
+        .flat_map(|file| read(&STOCK, file, "next"))
+        .collect();
+    let all = once_each(&each_file);
+    let order = identities(&ours);
+    let mut sorted = order.clone();
+    sorted.sort_unstable();
+    assert!(
+        sorted == all,
+        "{what}: {} entries, not {}",
+        sorted.len(),
+        all.len()
+    );
+    assert!(
+        order == identities(&mirrored(&OURS, &files)),
+        "{what}: backwards is no mirror"
+    );
+
+    let other_way: Vec<_> = files.iter().rev().cloned().collect();
+    let stock_order = identities(&stock);
+    if stock.len() != all.len()
+        || stock_order != identities(&mirrored(&STOCK, &files))
+        || stock_order != identities(&read(&STOCK, &other_way, "next"))
+    {
+        return false;
+    }
+    assert_eq!(ours.len(), stock.len(), "{what}");
+    for (ours, stock) in ours.iter().zip(&stock) {
+        assert_eq!(
+            (&ours.cursor, &ours.payloads),
+            (&stock.cursor, &stock.payloads),
+            "{what}"
+        );
+    }
+    for _ in 0..sequences {
+        compare_calls(&files, &stock, rng, what);
+    }
+    true
+}
+
+fn compare_calls(files: &[PathBuf], entries: &[Known], rng: &mut Rng, what: &str) {
+    let (mut ours, mut stock) = (
+        OURS.open_files(files).unwrap(),
+        STOCK.open_files(files).unwrap(),
+    );
+    let mut history = Vec::new();
+    for _ in 0..60 {
+        let call = Call::random(rng, entries);
+        let (got, expected) = (call.on(&mut ours), call.on(&mut stock));
+        let shown = match &call {
+            Call::Match(payload) => format!("Match({})", payload.escape_ascii()),
+            call => format!("{call:x?}"),
+        };
+        history.push(format!("{shown} -> {expected:.250}"));
+        assert!(
+            got == expected,
+            "{what}\n{files:#?}\n{}\n\nours:  {got}\nstock: {expected}",
+            history.join("\n")
+        );
+    }
+}
+
+#[test]
+fn generated_sets() {
+    let seeds = settings::seeds(40);
+    let mut ordered = 0;
+    for seed in 0..seeds {
+        let (mut rng, directory) = (Rng::with_seed(seed), TempDir::new().unwrap());
+        let scenario = Scenario::random(&mut rng);
+        scenario.write(&mut rng, directory.path());
+        ordered += u64::from(compare(
+            directory.path(),
+            &mut rng,
+            40,
+            &format!("seed {seed}, {scenario:?}"),
+        ));
+    }
+    assert!(
+        ordered * 2 > seeds,
+        "calls were compared on only {ordered} sets"
+    );
+}
+
+#[test]
+fn real_sets() {
+    for name in fixtures::REAL_SETS {
+        let Some(directory) = fixtures::real_set(name) else {
+            return;
+        };
+        let ordered = compare(directory.path(), &mut Rng::with_seed(1), 60, name);
+        assert!(ordered, "{name}: no calls were compared");
+    }
+}

@@ -1,0 +1,423 @@
+//! A follower gets everything that is written, once and in order.
+
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use journalkit::NoticeKind;
+use tempfile::TempDir;
+
+use crate::support::export::{Record, SECOND};
+use crate::support::image::{Image, State, header};
+use crate::support::library::{APPEND, INVALIDATE, NOP, STOCK};
+use crate::support::reader::{Api, Condition, Direction, Reader, Seek};
+use crate::support::writer::Format;
+use crate::support::{damage, process, settings};
+
+const MACHINE_DIRECTORY: &str = "0123456789abcdef0123456789abcdef";
+
+/// A directory that stock's writer appends to when it is told to.
+struct Site(TempDir);
+
+impl Site {
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn append(&self, name: &str, indexes: Range<u64>) {
+        Format::SMALL.write(&self.path(name), indexes.map(Record::numbered));
+    }
+
+    /// Entries of another machine, whose clock is 1,000 seconds behind.
+    fn append_lagging(&self, name: &str, indexes: Range<u64>) {
+        let lagging = |index: u64| {
+            let own = Record::numbered(index % 1000);
+            Record::new(own.realtime - 1000 * SECOND, own.monotonic, 7)
+                .with("INDEX", index.to_string())
+        };
+        Format::SMALL.write(&self.path(name), indexes.map(lagging));
+    }
+
+    /// Puts a whole file in place at once, in the series 1 with the sequence numbers `index + 1`.
+    fn deliver(&self, name: &str, indexes: Range<u64>, state: State) {
+        let staged = self.path("staging/new.journal");
+        Format::SMALL.write(&staged, indexes.clone().map(Record::numbered));
+        Image::edit(&staged, |image| {
+            image.renumber(1, indexes.start + 1..);
+            image.set_state(state);
+        });
+        fs::rename(staged, self.path(name)).unwrap();
+    }
+
+    fn follow(&self, api: Api) -> Box<dyn Reader> {
+        let mut reader = api.open(self.0.path());
+        reader.wait(Duration::ZERO);
+        reader
+    }
+}
+
+fn on_each_api(test: impl Fn(Api, Site)) {
+    for api in Api::OURS {
+        println!("{api:?}");
+        let site = Site(TempDir::new().unwrap());
+        fs::create_dir(site.path("staging")).unwrap();
+        test(api, site);
+    }
+}
+
+/// The indexes of what is new, after the changes so far have been taken in.
+fn news(reader: &mut Box<dyn Reader>) -> Vec<u64> {
+    reader.wait(Duration::ZERO);
+    reader.walk(Direction::Forward, |reader| reader.index().unwrap())
+}
+
+fn all(indexes: Range<u64>) -> Vec<u64> {
+    indexes.collect()
+}
+
+#[test]
+fn after_seek_tail_next_delivers_what_is_appended() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..5);
+        let mut reader = site.follow(api);
+        reader.seek(&Seek::Tail);
+        assert_eq!(news(&mut reader), []);
+        site.append("a.journal", 5..1005);
+        assert_eq!(news(&mut reader), all(5..1005));
+    });
+}
+
+#[test]
+fn an_empty_journal_delivers_from_a_directory_that_appears_later() {
+    on_each_api(|api, site| {
+        let mut reader = site.follow(api);
+        reader.seek(&Seek::Tail);
+        assert_eq!(reader.step(Direction::Backward), Ok(false));
+        assert_eq!(news(&mut reader), []);
+        site.append(&format!("{MACHINE_DIRECTORY}/system.journal"), 0..5);
+        assert_eq!(news(&mut reader), all(0..5));
+        site.append(&format!("{MACHINE_DIRECTORY}/system.journal"), 5..9);
+        assert_eq!(reader.wait(Duration::ZERO), APPEND);
+        assert_eq!(news(&mut reader), all(5..9));
+    });
+}
+
+#[test]
+fn a_lagging_machine_is_delivered_once() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..5);
+        site.append_lagging("b.journal", 1000..1002);
+        let mut reader = site.follow(api);
+        assert_eq!(news(&mut reader), [1000, 1001, 0, 1, 2, 3, 4]);
+        site.append_lagging("b.journal", 1002..1012);
+        assert_eq!(news(&mut reader), all(1002..1012));
+        site.append("a.journal", 5..7);
+        site.append_lagging("new.journal", 1012..1014);
+        assert_eq!(news(&mut reader), [1012, 1013, 5, 6]);
+        assert_eq!(news(&mut reader), []);
+    });
+}
+
+#[test]
+fn a_value_that_was_absent_matches_once_it_is_written() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..5);
+        let mut reader = site.follow(api);
+        reader.add(&Condition::Is("PRIORITY=6".into()));
+        assert_eq!(news(&mut reader), []);
+        site.append("a.journal", 5..20);
+        assert_eq!(news(&mut reader), [6, 14]);
+    });
+}
+
+#[test]
+fn extended_matches_see_appended_entries() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..5);
+        let mut reader = site.follow(api);
+        reader.add(&Condition::Glob("INDEX=1?".into()));
+        reader.add(&Condition::IsNot("PRIORITY=6".into()));
+        assert_eq!(news(&mut reader), []);
+        site.append("a.journal", 5..25);
+        assert_eq!(news(&mut reader), [10, 11, 12, 13, 15, 16, 17, 18, 19]);
+    });
+}
+
+/// The writer counts an entry before it adds it to its values' lists.
+#[test]
+fn an_entry_caught_half_linked_still_matches() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..31);
+        let path = site.path("a.journal");
+        let mut linked = Image::load(&path);
+        linked.set_state(State::Online);
+        let mut half_linked = linked.clone();
+        damage::unlink_last_posting(&mut half_linked, "PRIORITY=6");
+        half_linked.save(&path);
+
+        let mut reader = site.follow(api);
+        reader.add(&Condition::Is("PRIORITY=6".into()));
+        let mut got = news(&mut reader);
+        linked.save(&path);
+        got.extend(news(&mut reader));
+        assert_eq!(got, [6, 14, 22, 30]);
+        assert!(reader.notices().is_empty());
+    });
+}
+
+#[test]
+fn an_entry_is_not_delivered_before_it_is_counted() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..10);
+        let path = site.path("a.journal");
+        Image::edit(&path, |image| {
+            image.set_state(State::Online);
+            image.put(header::N_ENTRIES, 9);
+        });
+        let mut reader = site.follow(api);
+        assert_eq!(news(&mut reader), all(0..9));
+        Image::edit(&path, |image| image.put(header::N_ENTRIES, 10));
+        assert_eq!(news(&mut reader), [9]);
+    });
+}
+
+#[test]
+fn renamed_files_are_not_delivered_twice() {
+    for directory in [".", MACHINE_DIRECTORY] {
+        on_each_api(|api, site| {
+            let name = |name| format!("{directory}/{name}.journal");
+            site.append(&name("system"), 0..5);
+            let mut reader = site.follow(api);
+            assert_eq!(news(&mut reader), all(0..5));
+            site.append(&name("system"), 5..8);
+            fs::rename(site.path(&name("system")), site.path(&name("system@1"))).unwrap();
+            site.append(&name("system"), 8..10);
+            assert_eq!(news(&mut reader), all(5..10));
+            fs::rename(site.path(&name("system@1")), site.path(&name("system@2"))).unwrap();
+            assert_eq!(news(&mut reader), []);
+        });
+    }
+}
+
+/// A flush copies entries into another series, then deletes the file they came from.
+#[test]
+fn flushed_copies_are_not_delivered_twice() {
+    for looks_between in [false, true] {
+        on_each_api(|api, site| {
+            site.append("run.journal", 0..5);
+            let mut reader = site.follow(api);
+            assert_eq!(news(&mut reader), all(0..5));
+            site.append("run.journal", 5..7);
+            site.append("var.journal", 0..3);
+            let mut got = if looks_between {
+                news(&mut reader)
+            } else {
+                Vec::new()
+            };
+            site.append("var.journal", 3..9);
+            fs::remove_file(site.path("run.journal")).unwrap();
+            got.extend(news(&mut reader));
+            assert_eq!(got, all(5..9));
+            assert!(reader.notices().is_empty());
+        });
+    }
+}
+
+#[test]
+fn a_checkpoint_resumes_with_no_loss_and_no_repeat() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..5);
+        site.append_lagging("b.journal", 1000..1002);
+        let mut reader = site.follow(api);
+        assert_eq!(news(&mut reader).len(), 7);
+        let mut checkpoint = reader.checkpoint();
+
+        site.append_lagging("b.journal", 1002..1005);
+        site.append("a.journal", 5..7);
+        fs::rename(site.path("a.journal"), site.path("a@1.journal")).unwrap();
+        site.append("a.journal", 7..9);
+        site.append_lagging("c.journal", 1005..1007);
+        // Restarted after every entry. The newline is what a state file adds.
+        let mut got = Vec::new();
+        for _ in 0..20 {
+            reader = site.follow(api);
+            reader.resume(&format!("{checkpoint}\n")).unwrap();
+            if reader.step(Direction::Forward).unwrap() {
+                got.push(reader.index().unwrap());
+            }
+            checkpoint = reader.checkpoint();
+        }
+        assert_eq!(got, [1002, 1003, 1004, 1005, 1006, 5, 6, 7, 8]);
+        assert!(reader.resume("nonsense").is_err());
+    });
+}
+
+#[test]
+fn invalidate_means_that_files_came_or_went() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..5);
+        let mut reader = api.open(site.0.path());
+        let mut change = || reader.wait(Duration::ZERO);
+        assert_eq!([change(), change()], [INVALIDATE, NOP]);
+        site.append("a.journal", 5..6);
+        assert_eq!([change(), change()], [APPEND, NOP]);
+        fs::write(site.path("notes.txt"), "unrelated").unwrap();
+        fs::write(site.path("garbage.journal"), "garbage").unwrap();
+        process::output(Command::new("chmod").arg("600").arg(site.path("a.journal")));
+        assert_ne!(change(), INVALIDATE);
+        site.append("b.journal", 6..7);
+        assert_eq!([change(), change()], [INVALIDATE, NOP]);
+        fs::remove_file(site.path("a.journal")).unwrap();
+        assert_eq!([change(), change()], [INVALIDATE, NOP]);
+    });
+}
+
+#[test]
+fn deleted_files_are_released_and_what_was_missed_is_reported() {
+    on_each_api(|api, site| {
+        site.deliver("1.journal", 0..10, State::Archived);
+        site.deliver("2.journal", 10..30, State::Archived);
+        site.deliver("3.journal", 30..40, State::Online);
+        let mut reader = site.follow(api);
+        (0..10).for_each(|_| assert_eq!(reader.step(Direction::Forward), Ok(true)));
+        for name in ["1.journal", "2.journal"] {
+            // As a vacuum does it.
+            let file = fs::File::options()
+                .write(true)
+                .open(site.path(name))
+                .unwrap();
+            fs::remove_file(site.path(name)).unwrap();
+            file.set_len(0).unwrap();
+        }
+        assert_eq!(news(&mut reader), all(30..40));
+        assert_eq!(gaps(&mut reader), 20);
+        let mappings = fs::read_to_string("/proc/self/maps").unwrap();
+        let ours = mappings
+            .lines()
+            .filter(|line| line.contains(site.0.path().to_str().unwrap()));
+        assert_eq!(ours.filter(|line| line.ends_with("(deleted)")).count(), 0);
+    });
+}
+
+#[test]
+fn entries_vacuumed_while_a_shipper_was_down_are_reported() {
+    on_each_api(|api, site| {
+        site.deliver("1.journal", 0..10, State::Archived);
+        let mut reader = site.follow(api);
+        assert_eq!(news(&mut reader), all(0..10));
+        let checkpoint = reader.checkpoint();
+        fs::remove_file(site.path("1.journal")).unwrap();
+        site.deliver("3.journal", 30..40, State::Online);
+
+        let mut reader = site.follow(api);
+        reader.resume(&checkpoint).unwrap();
+        assert_eq!(news(&mut reader), all(30..40));
+        assert_eq!(gaps(&mut reader), 20);
+    });
+}
+
+fn gaps(reader: &mut Box<dyn Reader>) -> u64 {
+    let notices = reader.notices();
+    let gaps = notices
+        .iter()
+        .filter(|notice| notice.kind == NoticeKind::Gap);
+    gaps.filter_map(|notice| notice.lost).sum()
+}
+
+fn log(indexes: Range<u64>) {
+    for index in indexes {
+        let fields = [
+            format!("MESSAGE=entry {index}"),
+            format!("INDEX={index}"),
+            format!("THIRD={}", index % 3),
+        ];
+        STOCK.send(&fields).unwrap();
+    }
+}
+
+/// Follows until the entry `last` has come, and gives the indexes met.
+fn follow_until(reader: &mut Box<dyn Reader>, last: u64) -> Vec<u64> {
+    let (mut got, deadline) = (Vec::new(), Instant::now() + Duration::from_secs(120));
+    while got.last() != Some(&last) {
+        assert!(
+            Instant::now() < deadline,
+            "{} entries came, up to {:?}",
+            got.len(),
+            got.last()
+        );
+        reader.wait(Duration::from_millis(1));
+        got.extend(
+            reader
+                .walk(Direction::Forward, |reader| reader.index())
+                .into_iter()
+                .flatten(),
+        );
+    }
+    got
+}
+
+fn beside_journald(configuration: &str) -> bool {
+    settings::root()
+        && process::in_own_process(|test| process::beside_private_journald(configuration, test))
+}
+
+#[test]
+fn journald_rotates_a_hundred_times() {
+    const ENTRIES: u64 = 50_000;
+    if !beside_journald("SystemMaxFileSize=1M\nSystemMaxFiles=1000\nSystemMaxUse=2G") {
+        return;
+    }
+    let journal = Path::new("/var/log/journal");
+    std::thread::scope(|scope| {
+        for api in Api::OURS {
+            for every in [1, 3] {
+                let mut reader = api.open(journal);
+                if every == 3 {
+                    reader.add(&Condition::Is("THIRD=0".into()));
+                }
+                scope.spawn(move || {
+                    let expected: Vec<_> = (0..ENTRIES).step_by(every).collect();
+                    let got = follow_until(&mut reader, *expected.last().unwrap());
+                    let fault = got
+                        .iter()
+                        .zip(&expected)
+                        .find(|(got, expected)| got != expected);
+                    assert_eq!(
+                        fault,
+                        None,
+                        "{api:?}, every {every}: {:?}",
+                        reader.notices()
+                    );
+                    assert_eq!(reader.notices(), [], "{api:?}, every {every}");
+                });
+            }
+        }
+        log(0..ENTRIES);
+    });
+    let files = crate::support::fixtures::list(&crate::support::fixtures::list(journal)[0]).len();
+    assert!(files > 70, "only {files} files");
+}
+
+#[test]
+fn journald_flushes_from_run_to_a_directory_that_appears_later() {
+    if !beside_journald("") {
+        return;
+    }
+    let journalctl = |verb| process::output(Command::new("journalctl").arg(verb));
+    journalctl("--relinquish-var");
+    fs::remove_dir_all("/var/log/journal").unwrap();
+    let mut readers = Api::OURS.map(Api::open_local);
+    log(0..100);
+    for reader in &mut readers {
+        assert_eq!(follow_until(reader, 99), all(0..100));
+    }
+    log(100..200);
+    journalctl("--flush");
+    log(200..300);
+    for reader in &mut readers {
+        assert_eq!(follow_until(reader, 299), all(100..300));
+    }
+    assert!(fs::read_dir("/run/log/journal").unwrap().next().is_none());
+}

@@ -1,0 +1,241 @@
+//! Many files, few descriptors, little memory, fewer privileges.
+
+use std::fs::{self, File};
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+use std::process::Command;
+
+use journalkit::NoticeKind;
+use rustix::fs::{CWD, Mode, mkfifoat};
+use tempfile::TempDir;
+
+use crate::support::export::{Record, SECOND};
+use crate::support::fixtures::{self, Unpacked};
+use crate::support::image::{Image, Kind, State};
+use crate::support::reader::{Api, Direction};
+use crate::support::writer::{Codec, Format};
+use crate::support::{damage, process, settings};
+
+/// `count` files of one series with two entries each, the sequence numbers running from 1.
+fn many_files(count: u64, state: State) -> TempDir {
+    let directory = TempDir::new().unwrap();
+    let path = directory.path().join("0.journal");
+    Format::TINY.write(&path, (0..2).map(Record::numbered));
+    let mut image = Image::load(&path);
+    image.trim();
+    image.set_state(state);
+    for file in 0..count {
+        image.renumber(1, 2 * file + 1..);
+        image.overwrite(24, &u128::from(file + 1).to_be_bytes());
+        image.save(&directory.path().join(format!("{file}.journal")));
+        for entry in image.objects(Kind::Entry) {
+            for clock in [entry + 24, entry + 32] {
+                image.put(clock, image.get(clock) + 2 * SECOND);
+            }
+        }
+    }
+    directory
+}
+
+fn under(limit: &'static str) -> impl FnOnce(&Path) -> Command {
+    move |test| {
+        let mut command = Command::new("prlimit");
+        // Each of glibc's arenas would take 64 MiB of the address space.
+        command.env("MALLOC_ARENA_MAX", "1").arg(limit).arg(test);
+        command
+    }
+}
+
+#[test]
+fn eight_thousand_files_are_read_whole() {
+    let directory = many_files(8000, State::Archived);
+    for api in Api::OURS {
+        let times = api
+            .open(directory.path())
+            .walk(Direction::Forward, |reader| reader.realtime());
+        assert!(
+            times
+                .into_iter()
+                .eq((0..16_000).map(|index| Record::numbered(index).realtime)),
+            "{api:?}"
+        );
+    }
+}
+
+#[test]
+fn two_hundred_files_leave_the_host_most_of_forty_descriptors() {
+    if !process::in_own_process(under("--nofile=40")) {
+        return;
+    }
+    let directory = many_files(200, State::Online);
+    for api in Api::OURS {
+        let mut reader = api.open(directory.path());
+        reader.wait(std::time::Duration::ZERO);
+        assert_eq!(
+            reader.walk(Direction::Forward, |_| ()).len(),
+            400,
+            "{api:?}"
+        );
+        let spare: Vec<_> = std::iter::from_fn(|| File::open("/dev/null").ok()).collect();
+        assert!(spare.len() > 30, "{api:?} leaves {}", spare.len());
+    }
+}
+
+#[test]
+fn reading_goes_on_after_chroot_and_a_drop_of_privileges() {
+    if !settings::root() {
+        return;
+    }
+    const PLACE: &str = "JOURNALKIT_TEST_DIRECTORY";
+    // The parent owns the directory, because the child cannot remove it afterwards.
+    let owned = std::env::var_os(PLACE)
+        .is_none()
+        .then(|| many_files(20, State::Archived));
+    let child = |test: &Path| {
+        let mut command = Command::new(test);
+        command.env(PLACE, owned.as_ref().unwrap().path());
+        command
+    };
+    if !process::in_own_process(child) {
+        return;
+    }
+    let directory = std::path::PathBuf::from(std::env::var_os(PLACE).unwrap());
+    let live = directory.join("live.journal");
+    let format = Format {
+        codec: Codec::Plain,
+        ..Format::CURRENT
+    };
+    format.write(&live, [Record::numbered(100)]);
+    let mut writer = format
+        .command(&live)
+        .stdin(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut readers = Api::OURS.map(|api| api.open(&directory));
+    let size_at_open = fs::metadata(&live).unwrap().len();
+
+    fs::create_dir(directory.join("jail")).unwrap();
+    std::os::unix::fs::chroot(directory.join("jail")).unwrap();
+    #[allow(unsafe_code)]
+    // SAFETY: it takes no pointer.
+    let dropped = unsafe { libc::setuid(65_534) };
+    assert_eq!(dropped, 0);
+    // The file outgrows what was mapped, and no path leads to it any more.
+    let mut input = writer.stdin.take().unwrap();
+    for index in 101..111 {
+        let filler = index.to_string().repeat(size_at_open as usize / 20);
+        Record::numbered(index)
+            .with("FILLER", filler)
+            .export(&mut input)
+            .unwrap();
+    }
+    drop(input);
+    assert!(writer.wait().unwrap().success());
+    for reader in &mut readers {
+        assert_eq!(
+            reader
+                .walk(Direction::Forward, |reader| reader.index().unwrap())
+                .len(),
+            51
+        );
+    }
+}
+
+#[test]
+fn a_value_past_768_mib_is_refused_under_a_1_gib_cap() {
+    if !process::in_own_process(under("--as=1073741824")) {
+        return;
+    }
+    let healthy = fixtures::image(Format {
+        codec: Codec::Plain,
+        ..Format::TINY
+    });
+    let data = fixtures::large_value(&healthy);
+    for (mebibytes, declares_size) in [(768, true), (2048, true), (768, false), (2048, false)] {
+        let mut image = healthy.clone();
+        damage::replace_stored(
+            &mut image,
+            data,
+            4,
+            &damage::zstd_bomb(b"LARGE=", mebibytes, declares_size),
+        );
+        let file = Unpacked::new(&image);
+        for api in Api::OURS {
+            let mut reader = api.open(file.directory());
+            let results = reader.walk(Direction::Forward, |reader| reader.payloads().err());
+            let errors: Vec<_> = results
+                .iter()
+                .enumerate()
+                .filter_map(|(at, errno)| Some((at, (*errno)?)))
+                .collect();
+            assert_eq!(
+                (results.len(), &errors[..]),
+                (200, &[(57, libc::ENOBUFS)][..]),
+                "{api:?} {mebibytes} {declares_size}"
+            );
+        }
+    }
+}
+
+#[test]
+fn odd_things_named_like_journals_are_reported_and_hide_nothing() {
+    let file = Unpacked::new(&fixtures::image(Format::TINY));
+    let odd = |name| file.directory().join(format!("{name}.journal"));
+    mkfifoat(CWD, odd("fifo"), Mode::RWXU).unwrap();
+    UnixListener::bind(odd("socket")).unwrap();
+    std::os::unix::fs::symlink(odd("fifo"), odd("link")).unwrap();
+    fs::write(odd("garbage"), "garbage\n".repeat(1000)).unwrap();
+    for api in Api::OURS {
+        let mut reader = api.open(file.directory());
+        assert_eq!(reader.walk(Direction::Forward, |_| ()).len(), 200);
+        let notices = reader.notices();
+        assert!(
+            notices
+                .iter()
+                .all(|notice| notice.kind == NoticeKind::Skipped)
+        );
+        assert!(
+            notices.iter().any(|notice| notice.path == odd("garbage")),
+            "{notices:?}"
+        );
+    }
+}
+
+#[test]
+fn notices_are_printed_only_when_asked_for() {
+    let file = Unpacked::new(&fixtures::image(Format::TINY));
+    fs::write(
+        file.directory().join("odd\x1b\n.journal"),
+        "garbage\n".repeat(1000),
+    )
+    .unwrap();
+    let program = file.directory().join("workloads");
+    process::output(
+        process::cc(
+            &settings::repository().join("benches/workloads.c"),
+            &program,
+        )
+        .arg("-ldl"),
+    );
+    let printed = |level| {
+        let mut command = Command::new(&program);
+        command
+            .arg(settings::our_library())
+            .arg(file.directory())
+            .args(["scan", "1"]);
+        String::from_utf8(
+            command
+                .env("JOURNALKIT_LOG", level)
+                .output()
+                .unwrap()
+                .stderr,
+        )
+        .unwrap()
+    };
+    assert_eq!(printed(""), "");
+    let warning = printed("warn");
+    assert!(
+        warning.contains(r"odd\u{1b}\n.journal: skipped") && warning.lines().count() == 1,
+        "{warning}"
+    );
+}

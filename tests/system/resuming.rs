@@ -1,0 +1,62 @@
+//! Resuming from a cursor continues exactly as a straight read does.
+
+use std::path::Path;
+
+use fastrand::Rng;
+use tempfile::TempDir;
+
+use crate::scenarios::Scenario;
+use crate::support::reader::{Api, Direction, Seek};
+use crate::support::{fixtures, settings};
+
+/// Resumes from every cursor, in both directions, and reads `steps` entries each time.
+fn check_every_cursor(directory: &Path, steps: usize, what: &str) -> usize {
+    let mut entries = 0;
+    for api in Api::OURS {
+        let mut reader = api.open(directory);
+        let mut straight = reader.walk(Direction::Forward, |reader| reader.cursor());
+        for direction in [Direction::Forward, Direction::Backward] {
+            for (position, cursor) in straight.iter().enumerate() {
+                reader.seek(&Seek::Cursor(cursor.clone()));
+                for offset in 0..steps {
+                    let got = reader.step(direction).unwrap().then(|| reader.cursor());
+                    let expected = straight.get(position + offset);
+                    assert_eq!(
+                        got.as_ref(),
+                        expected,
+                        "{what}, {api:?} {direction:?}: {position} + {offset}"
+                    );
+                }
+            }
+            straight.reverse();
+        }
+        entries = straight.len();
+    }
+    entries
+}
+
+#[test]
+fn on_a_machine_without_a_clock() {
+    let Some(directory) = fixtures::real_set("fedora37-v251-no-rtc") else {
+        return;
+    };
+    assert_eq!(check_every_cursor(directory.path(), 4, "no clock"), 10_757);
+}
+
+#[test]
+fn on_a_machine_with_overlapping_series() {
+    let Some(directory) = fixtures::real_set("armv7-v244") else {
+        return;
+    };
+    assert_eq!(check_every_cursor(directory.path(), 4, "armv7"), 2202);
+}
+
+#[test]
+fn on_generated_sets() {
+    for seed in 0..settings::seeds(20) {
+        let (mut rng, directory) = (Rng::with_seed(seed), TempDir::new().unwrap());
+        let scenario = Scenario::random(&mut rng);
+        scenario.write(&mut rng, directory.path());
+        check_every_cursor(directory.path(), 30, &format!("seed {seed}, {scenario:?}"));
+    }
+}
