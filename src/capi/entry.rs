@@ -2,24 +2,34 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use super::boundary::{Errno, guarded, malloc_text, sd_id128_t, text};
+use super::boundary::{Errno, malloc_text, sd_id128_t, text};
 use super::handle::{Out, PayloadOut, act_on_journal, handle, sd_journal, with_journal};
 
-/// Lends the next payload. Nearly all are plain, and those take a path that calls nothing.
+/// Lends the next payload. Nearly all come from the batch, by a path that calls nothing and so
+/// needs no panic boundary.
 #[inline(always)]
 unsafe fn enumerate<const AVAILABLE: bool>(
     j: *mut sd_journal,
     data: *mut *const c_void,
     size: *mut usize,
 ) -> c_int {
-    // SAFETY: the module's pointer rules.
+    // SAFETY: the module's pointer rules. A batch that is in use belongs to the current entry, whose
+    // file is mapped.
     unsafe {
-        match guarded(|| {
-            Ok(PayloadOut::required(data, size)?.set(handle(j)?.journal.next_plain_payload()))
-        }) {
-            1 => 1,
-            _ => enumerate_in_general::<AVAILABLE>(j, data, size),
+        if let (Ok(handle), Ok(out)) = (handle(j), PayloadOut::required(data, size)) {
+            let batch = handle.journal.batch();
+            match batch.take() {
+                Some(payload)
+                    if std::ptr::with_exposed_provenance::<u8>(batch.witness).read_volatile()
+                        != 0 =>
+                {
+                    return out.set_address(payload);
+                }
+                None if batch.ends_entry() => return 0,
+                _ => {}
+            }
         }
+        enumerate_in_general::<AVAILABLE>(j, data, size)
     }
 }
 
@@ -34,11 +44,11 @@ unsafe extern "C" fn enumerate_in_general<const AVAILABLE: bool>(
     unsafe {
         with_journal(j, |journal| {
             let out = PayloadOut::required(data, size)?;
-            Ok(out.set(if AVAILABLE {
-                journal.enumerate_available_data()?
-            } else {
-                journal.enumerate_entry_payload()?
-            }))
+            Ok(match journal.fill_batch()?.take() {
+                Some(payload) => out.set_address(payload),
+                None if AVAILABLE => out.set(journal.enumerate_available_data()?),
+                None => out.set(journal.enumerate_entry_payload()?),
+            })
         })
     }
 }

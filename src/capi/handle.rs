@@ -154,9 +154,15 @@ impl PayloadOut {
     /// Lends `payload`, if there is one, and answers 1 or 0.
     #[inline(always)]
     pub fn set(&self, payload: Option<&[u8]>) -> c_int {
-        let Some(payload) = payload else { return 0 };
-        self.0.set(payload.as_ptr().cast());
-        self.1.set(payload.len());
+        payload.map_or(0, |payload| {
+            self.set_address((payload.as_ptr().expose_provenance(), payload.len()))
+        })
+    }
+
+    #[inline(always)]
+    pub fn set_address(&self, (address, size): (usize, usize)) -> c_int {
+        self.0.set(std::ptr::with_exposed_provenance(address));
+        self.1.set(size);
         1
     }
 }

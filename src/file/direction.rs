@@ -43,6 +43,12 @@ impl Direction {
         }
     }
 
+    /// 1 or -1.
+    #[inline(always)]
+    pub(crate) fn sign(self) -> isize {
+        1 - 2 * self as isize
+    }
+
     /// The index of the item that is met after `passed` others, among `len`.
     #[inline(always)]
     pub(crate) fn index(self, passed: usize, len: usize) -> usize {

@@ -4,6 +4,8 @@ use super::{JournalFile, Odometer, Payloads};
 use crate::format::{Cause, DataObject, Fault, value_of};
 
 const BUCKET_SIZE: u64 = 16;
+/// A walk of up to this many values is a lookup, whose pages the next one is likely to need.
+const SHORT_CHAIN: u64 = 256;
 
 /// One of a file's two hash tables.
 #[derive(Clone, Copy)]
@@ -107,6 +109,7 @@ impl JournalFile {
         Ok(ValueChain {
             next: head.unwrap_or(0),
             previous: u64::MAX,
+            steps: 0,
             odometer: Odometer::default(),
         })
     }
@@ -135,6 +138,7 @@ impl JournalFile {
 pub(crate) struct ValueChain {
     next: u64,
     previous: u64,
+    steps: u64,
     odometer: Odometer,
 }
 
@@ -149,7 +153,10 @@ impl ValueChain {
             return Err(Cause::Unordered.at(self.previous));
         }
         let data = file.arena().data(self.next)?;
-        self.odometer.visit(file, self.next);
+        self.steps += 1;
+        if self.steps > SHORT_CHAIN {
+            self.odometer.visit(file, self.next);
+        }
         file.prefetch(data.next_field);
         (self.previous, self.next) = (self.next, data.next_field);
         Ok(Some(data))

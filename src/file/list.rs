@@ -6,12 +6,27 @@ use std::sync::Arc;
 use super::{Direction, END, START};
 use crate::format::{Arena, Cause, DataObject, Fault};
 
+/// How many entries ahead of a scan to start loading: enough to hide a miss in cache and TLB.
+const PREFETCH_DISTANCE: isize = 16;
+
 /// The slots of one array, and their place in the list.
 #[derive(Clone, Copy, Default)]
 struct Segment {
     first_index: usize,
     capacity: usize,
     slots: usize,
+}
+
+impl Segment {
+    /// The slot at `within`; 0 if there is none.
+    #[inline(always)]
+    fn slot(&self, arena: Arena<'_>, within: usize) -> u64 {
+        if within < self.capacity {
+            arena.link(self.slots + within * arena.layout.slot_size())
+        } else {
+            0
+        }
+    }
 }
 
 /// Random access to a list. Its chain of arrays is walked only as far as it is asked for.
@@ -78,13 +93,9 @@ impl EntryList {
 
     /// The slot at `index` if that takes no search, else 0.
     #[inline(always)]
-    fn peek(&self, arena: Arena<'_>, index: usize) -> u64 {
-        let within = index.wrapping_sub(self.hot.first_index);
-        if within < self.hot.capacity {
-            arena.link(self.hot.slots + within * arena.layout.slot_size())
-        } else {
-            0
-        }
+    pub fn peek(&self, arena: Arena<'_>, index: usize) -> u64 {
+        self.hot
+            .slot(arena, index.wrapping_sub(self.hot.first_index))
     }
 
     /// The offset at `index`: aligned and not 0. `index` may be past the declared length.
@@ -199,11 +210,46 @@ impl ListCursor {
         self.list.len - self.passed + usize::from(self.current >= from)
     }
 
-    /// The offset that will be met `distance` steps after the current one, or 0 if unknown.
+    /// The usual case of [`Self::seek`], without moving: `from` is just past the current item, and the
+    /// next one is in order and in the same array. Gives its offset, and that of a later item that is
+    /// worth loading ahead of time. `None` decides nothing.
     #[inline(always)]
-    pub fn ahead(&self, arena: Arena<'_>, direction: Direction, distance: usize) -> u64 {
-        let index = direction.index(self.passed + distance - 1, self.list.len);
-        self.list.peek(arena, index)
+    pub fn following(
+        &self,
+        arena: Arena<'_>,
+        direction: Direction,
+        from: u64,
+    ) -> Option<(u64, u64)> {
+        let hot = self.list.hot;
+        let within = direction
+            .index(self.passed, self.list.len)
+            .wrapping_sub(hot.first_index);
+        if self.current == START
+            || self.current + 1 != from
+            || self.passed >= self.list.len
+            || within >= hot.capacity
+        {
+            return None;
+        }
+        let step = direction.sign();
+        let offset = hot.slot(arena, within);
+        let after = hot.slot(arena, within.wrapping_add_signed(step));
+        let ordinal = direction.ordinal(offset);
+        if ordinal < from || after != 0 && direction.ordinal(after) <= ordinal {
+            return None;
+        }
+        Some((
+            offset,
+            hot.slot(arena, within.wrapping_add_signed(step * PREFETCH_DISTANCE)),
+        ))
+    }
+
+    /// Moves to the item that [`Self::following`] gave, and gives its ordinal.
+    #[inline(always)]
+    pub fn pass(&mut self, direction: Direction, offset: u64) -> u64 {
+        self.passed += 1;
+        self.current = direction.ordinal(offset);
+        self.current
     }
 
     #[inline(always)]
@@ -244,7 +290,10 @@ impl ListCursor {
             return Ok(END);
         }
         // A slot that leaps ahead would carry the reader past intact entries.
-        match self.ahead(arena, direction, 1) {
+        match self
+            .list
+            .peek(arena, direction.index(self.passed, self.list.len))
+        {
             following if following != 0 && direction.ordinal(following) <= self.current => {
                 // The same call must fail again.
                 (self.passed, self.current) = (self.passed - 1, from - 1);

@@ -1,5 +1,6 @@
 //! What is in this one file?
 
+mod batch;
 mod context;
 mod direction;
 mod index;
@@ -18,6 +19,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
+pub(crate) use batch::Batch;
 pub(crate) use context::Context;
 use context::lock;
 pub use direction::Direction;
@@ -115,6 +117,13 @@ impl JournalFile {
         self.view.prefetch(offset);
     }
 
+    /// Faults in the page at `offset`, if objects reach that far.
+    fn touch(&self, offset: u64) {
+        if offset < self.header.tail_object_offset {
+            std::hint::black_box(self.arena().window::<1>(offset).copied());
+        }
+    }
+
     /// Says that much of the file is about to be read, so that the kernel reads ahead.
     pub fn expect_scan(&self) {
         self.view.expect_scan();
@@ -152,8 +161,9 @@ impl JournalFile {
     pub fn is_settled(&self) -> bool {
         const ONLINE: u8 = 1;
         // In this order: a writer goes online before it appends, and offline after.
-        self.view.live_word(Header::STATE_AT) as u8 != ONLINE
-            && self.live_entry_count() == self.header.n_entries
+        self.header.state == FileState::Archived
+            || self.view.live_word(Header::STATE_AT) as u8 != ONLINE
+                && self.live_entry_count() == self.header.n_entries
     }
 
     /// Whether the header is gone or is another file's: vacuumed, cut to nothing, or overwritten.

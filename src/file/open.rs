@@ -2,21 +2,19 @@
 
 use std::fs::{File, Metadata};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use super::residency::FAULT_WINDOW;
 use super::{Context, JournalFile, Shared, View, lock, staging};
-use crate::{Error, ErrorKind, Header, Result};
+use crate::{Error, ErrorKind, FileState, Header, Result};
 
 #[cfg(target_os = "linux")]
 const NOT_REGULAR: i32 = libc::EBADFD;
 #[cfg(not(target_os = "linux"))]
 const NOT_REGULAR: i32 = libc::EBADF;
-
-/// About what the kernel maps when a file is first touched.
-const FIRST_TOUCH: u64 = 64 << 10;
 
 /// A file's identity, which survives a rename.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -88,19 +86,23 @@ impl JournalFile {
             return Err(Error::new(ErrorKind::TooShort, "the file is empty"));
         }
         let is_staged = path.as_os_str().as_bytes().ends_with(b".zst");
-        let view = if is_staged {
-            let staged = staging::stage(file)?;
-            View::new(&staged, addressable(staged.metadata()?.len())?)?
-        } else {
-            View::new(file, addressable(metadata.len())?)?
+        let staged = is_staged.then(|| staging::stage(file)).transpose()?;
+        let (file, size) = match &staged {
+            Some(staged) => (staged, staged.metadata()?.len()),
+            None => (file, metadata.len()),
         };
-        // The count first, so that the rest of the header is at least as new.
-        let entry_count = (view.bytes().len() >= Header::N_ENTRIES_AT + 8)
-            .then(|| view.live_word(Header::N_ENTRIES_AT));
-        let header = Header {
-            n_entries: entry_count.unwrap_or(0),
-            ..Header::parse(view.bytes())?
-        };
+        // Reading is several times cheaper than a page fault, and many files are never touched again.
+        let mut start = [0; Header::LONGEST];
+        let len = file.read_at(&mut start, 0)?.min(addressable(size)?);
+        let mut header = Header::parse(&start[..len])?;
+        let view = View::new(file, addressable(size)?)?;
+        if header.state == FileState::Online {
+            // The count first, so that the rest of the header is at least as new.
+            header = Header {
+                n_entries: view.live_word(Header::N_ENTRIES_AT),
+                ..Header::parse(view.bytes())?
+            };
+        }
         let mut journal = Self {
             view,
             layout: header.layout(),
@@ -123,7 +125,9 @@ impl JournalFile {
             journal.extend()?;
             journal.check_tables_survive()?;
         }
-        journal.charge(FIRST_TOUCH);
+        if journal.may_grow() {
+            journal.charge(FAULT_WINDOW);
+        }
         Ok(journal)
     }
 

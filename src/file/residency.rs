@@ -8,6 +8,9 @@ use super::mapping::Mapping;
 /// How much may be touched before all of it is given back.
 const BUDGET: u64 = 24 << 20;
 
+/// What the kernel maps around one page fault, by default.
+pub(super) const FAULT_WINDOW: u64 = 64 << 10;
+
 /// An estimate of the file pages that one reader has made resident.
 #[derive(Default)]
 pub(super) struct Residency {
@@ -39,7 +42,7 @@ pub(crate) struct Odometer {
 }
 
 impl Odometer {
-    pub(super) const STRIDE: u64 = 128 << 10;
+    const STRIDE: u64 = 2 * FAULT_WINDOW;
 
     #[inline(always)]
     pub fn visit(&mut self, file: &super::JournalFile, offset: u64) {
@@ -54,6 +57,11 @@ impl Odometer {
             // Ground that is covered with no long leap is a scan.
             if offset.abs_diff(self.charged_at) < Self::STRIDE + Self::STRIDE / 16 {
                 file.expect_scan();
+                // A prefetch of a page that is not mapped does nothing, so map the coming ones.
+                let sign = if offset > self.charged_at { 1 } else { -1 };
+                for window in [2, 3] {
+                    file.touch(offset.wrapping_add_signed(sign * window * FAULT_WINDOW as i64));
+                }
             }
             file.charge(Self::STRIDE);
         }

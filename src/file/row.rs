@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{DamagePolicy, JournalFile};
+use super::{Batch, DamagePolicy, JournalFile};
 use crate::format::{Cause, Codec, DataObject, Decoder, EntryObject, Fault, value_of};
 use crate::{Error, Result};
 
@@ -57,6 +57,8 @@ pub(crate) struct Row {
     start: usize,
     next: usize,
     end: usize,
+    /// Payloads before `next` that the enumeration has not handed out yet.
+    pub batch: Batch,
     /// Sorted by origin.
     expanded: Vec<Expanded>,
     recent: VecDeque<Expanded>,
@@ -68,6 +70,7 @@ impl Row {
     pub fn load(&mut self, entry: &EntryObject) {
         self.start = entry.items_start();
         self.next = self.start;
+        self.batch.clear();
         self.end = entry.end;
         if !self.expanded.is_empty() {
             self.retire_expanded();
@@ -85,16 +88,26 @@ impl Row {
     /// Leaves the row with no items. Pointers into it stay valid until the next load.
     pub fn clear(&mut self) {
         (self.start, self.next, self.end) = (0, 0, 0);
+        self.batch.clear();
     }
 
     #[inline]
     pub fn restart(&mut self) {
         self.next = self.start;
+        self.batch.clear();
+    }
+
+    /// Moves the enumeration's next plain payloads into the batch.
+    #[cfg(feature = "capi")]
+    #[inline]
+    pub fn fill_batch(&mut self, file: &JournalFile, entry: &EntryObject) {
+        self.batch
+            .fill(file, entry.offset, &mut self.next, self.end);
     }
 
     /// The next payload, if it is the usual kind: there, sound and not compressed.
     #[inline(always)]
-    pub fn next_plain<'a>(&mut self, file: &'a JournalFile) -> Option<&'a [u8]> {
+    fn next_plain<'a>(&mut self, file: &'a JournalFile) -> Option<&'a [u8]> {
         if self.next >= self.end {
             return None;
         }
@@ -185,15 +198,10 @@ impl Row {
         let mut wanted = |payload: &[u8]| value_of(payload, name).is_some() && accept(payload);
         let mut unreadable = Ok(None);
         let mut position = self.start;
-        while position < self.end {
-            let offset = arena.link(position);
-            position += arena.layout.item_size();
-            if arena
-                .payload_prefix(offset)
-                .is_some_and(|found| found & mask != prefix)
-            {
-                continue;
-            }
+        while let Some(offset) = arena.with_fixed_layout(
+            #[inline(always)]
+            |arena| arena.next_item_with_prefix(&mut position, self.end, prefix, mask),
+        ) {
             if let Some(payload) = arena.plain_payload(offset) {
                 if wanted(payload) {
                     return Ok(Some(payload));

@@ -51,17 +51,35 @@ pub(crate) fn value_of<'a>(payload: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
 /// Whether `name` may be asked for: `A-Z0-9_`, and not starting with two underscores.
 #[inline]
 pub(crate) fn is_field_name(name: &[u8]) -> bool {
-    let allowed = |byte: &u8| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_');
-    !name.is_empty() && !name.starts_with(b"__") && name.iter().all(allowed)
+    // A table, since every `get_data` asks.
+    static ALLOWED: [bool; 256] = {
+        let (mut allowed, mut byte) = ([false; 256], 0);
+        while byte < 256 {
+            allowed[byte] = matches!(byte as u8, b'A'..=b'Z' | b'0'..=b'9' | b'_');
+            byte += 1;
+        }
+        allowed
+    };
+    !matches!(name, [] | [b'_', b'_', ..])
+        && name
+            .iter()
+            .fold(true, |all, &byte| all & ALLOWED[usize::from(byte)])
 }
 
 /// Refuses what [`is_field_name`] does not accept.
+#[inline]
 pub(crate) fn check_field_name(name: &[u8]) -> crate::Result<()> {
     if is_field_name(name) {
-        return Ok(());
+        Ok(())
+    } else {
+        Err(not_a_field_name(name))
     }
-    Err(crate::Error::invalid(format!(
+}
+
+#[cold]
+fn not_a_field_name(name: &[u8]) -> crate::Error {
+    crate::Error::invalid(format!(
         "\"{}\" is not a field name: use capital letters, digits and underscores",
         name.escape_ascii()
-    )))
+    ))
 }

@@ -58,6 +58,15 @@ impl Layout {
         self.pick(8, 4)
     }
 
+    /// The offset that an item or slot starts with.
+    #[inline(always)]
+    fn link_in(self, bytes: &[u8]) -> u64 {
+        match self {
+            Self::Regular => u64_at(bytes, 0),
+            Self::Compact => u32_at(bytes, 0).into(),
+        }
+    }
+
     /// Where the payload starts in a DATA object.
     #[inline(always)]
     pub const fn payload_start(self) -> usize {
@@ -129,6 +138,21 @@ pub(crate) struct Arena<'a> {
 }
 
 impl<'a> Arena<'a> {
+    /// Runs `work` with the layout as a constant, so that a hot loop is compiled once for each.
+    #[inline(always)]
+    pub fn with_fixed_layout<T>(self, mut work: impl FnMut(Self) -> T) -> T {
+        match self.layout {
+            Layout::Compact => work(Self {
+                layout: Layout::Compact,
+                ..self
+            }),
+            Layout::Regular => work(Self {
+                layout: Layout::Regular,
+                ..self
+            }),
+        }
+    }
+
     /// `N` bytes at `offset`, if the file has them.
     #[inline(always)]
     pub fn window<const N: usize>(&self, offset: u64) -> Option<&'a [u8; N]> {
@@ -141,8 +165,8 @@ impl<'a> Arena<'a> {
     pub fn link(&self, position: usize) -> u64 {
         let position = position as u64;
         match self.layout {
-            Layout::Compact => self.window::<4>(position).map(|b| u32_at(b, 0).into()),
-            Layout::Regular => self.window::<8>(position).map(|b| u64_at(b, 0)),
+            Layout::Compact => self.window::<4>(position).map(|b| self.layout.link_in(b)),
+            Layout::Regular => self.window::<8>(position).map(|b| self.layout.link_in(b)),
         }
         .unwrap_or(0)
     }
@@ -210,6 +234,28 @@ impl<'a> Arena<'a> {
     pub fn payload_prefix(&self, offset: u64) -> Option<u64> {
         let bytes = self.window::<80>(offset)?;
         (bytes[..2] == [Kind::Data as u8, 0]).then(|| u64_at(bytes, self.layout.payload_start()))
+    }
+
+    /// Moves `position` past the next entry item, before `end`, whose [prefix](Self::payload_prefix)
+    /// is unknown or is `prefix` under `mask`. Gives the offset in that item.
+    #[inline(always)]
+    pub fn next_item_with_prefix(
+        &self,
+        position: &mut usize,
+        end: usize,
+        prefix: u64,
+        mask: u64,
+    ) -> Option<u64> {
+        let size = self.layout.item_size();
+        for item in self.bytes.get(*position..end)?.chunks_exact(size) {
+            *position += size;
+            let offset = self.layout.link_in(item);
+            match self.payload_prefix(offset) {
+                Some(found) if found & mask != prefix => {}
+                _ => return Some(offset),
+            }
+        }
+        None
     }
 
     #[inline]

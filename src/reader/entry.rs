@@ -132,12 +132,21 @@ impl Reader {
         row.next(file, passes_over)
     }
 
-    /// The quick case of [`Self::enumerate_entry_payload`]. `None` decides nothing.
+    /// The payloads that the enumeration has looked up ahead. They come before any other.
     #[cfg(feature = "capi")]
     #[inline(always)]
-    pub(crate) fn next_plain_payload(&mut self) -> Option<&[u8]> {
+    pub(crate) fn batch(&mut self) -> &mut crate::file::Batch {
+        &mut self.row.batch
+    }
+
+    /// Looks up the next run of plain payloads.
+    #[cfg(feature = "capi")]
+    #[inline]
+    pub(crate) fn fill_batch(&mut self) -> Result<&mut crate::file::Batch> {
+        self.current()?;
         self.row
-            .next_plain(&self.merge.cursors.get(self.slot)?.file)
+            .fill_batch(&self.merge.cursors[self.slot].file, &self.entry);
+        Ok(&mut self.row.batch)
     }
 
     /// Makes [`Self::enumerate_entry_payload`] start over.

@@ -9,8 +9,6 @@ use crate::filter::{Filter, Matcher};
 use crate::format::{Cause, EntryObject, Fault};
 use crate::{DamagePolicy, Error, Notice, NoticeKind, Result};
 
-/// How many entries ahead to start loading.
-const PREFETCH_DISTANCE: usize = 8;
 /// Up to this many appended entries are tested one by one; more, and the filter is compiled anew.
 const LONGEST_FRINGE: usize = 1024;
 /// A file that is cut again and again while it is being repaired is given up on.
@@ -170,23 +168,35 @@ impl FileCursor {
     /// The next selected entry.
     #[inline(always)]
     pub fn advance(&mut self) -> Result<Option<EntryObject>> {
-        // The quick path leaves both ends of the file, and any fault, to the careful one.
-        if self.selection.is_none()
-            && self.from.wrapping_add(1) > START + 2
-            && let Ok(ordinal) = self
-                .entries
-                .seek(self.file.arena(), self.direction, self.from)
-            && ordinal != END
-            && let Ok(entry) = self.visit(ordinal)
-        {
-            let ahead = self
-                .entries
-                .ahead(self.file.arena(), self.direction, PREFETCH_DISTANCE);
-            self.file.prefetch(ahead);
-            self.file.prefetch(ahead.wrapping_add(64));
-            return Ok(Some(entry));
+        match self.advance_if(|_| true) {
+            Some(entry) => Ok(Some(entry)),
+            None => self.advance_with_care(),
         }
-        self.advance_with_care()
+    }
+
+    /// The usual case of [`Self::advance`], taken only if `accept` agrees: no selection, no damage,
+    /// and neither end of the file. `None` decides nothing.
+    #[inline(always)]
+    pub(super) fn advance_if(
+        &mut self,
+        accept: impl FnOnce(&EntryObject) -> bool,
+    ) -> Option<EntryObject> {
+        if self.selection.is_some() {
+            return None;
+        }
+        let (arena, direction) = (self.file.arena(), self.direction);
+        let (offset, ahead) = self.entries.following(arena, direction, self.from)?;
+        let Ok(entry) = self.read(offset) else {
+            return None;
+        };
+        if !accept(&entry) {
+            return None;
+        }
+        self.from = self.entries.pass(direction, offset) + 1;
+        self.odometer.visit(&self.file, offset);
+        self.file.prefetch(ahead);
+        self.file.prefetch(ahead.wrapping_add(63));
+        Some(entry)
     }
 
     #[inline(never)]

@@ -9,6 +9,8 @@ use crate::file::{Direction, END, EntryList, Row, START};
 use crate::format::{EntryObject, Fault, value_of};
 use crate::{Header, Id128, Result};
 
+const MOST_GUESSES: u32 = 12;
+
 /// What searches in one file keep needing.
 #[derive(Default)]
 pub(super) struct Landmarks {
@@ -50,21 +52,24 @@ impl<F: Fn(&FileCursor, &EntryObject) -> u64> Search<F> {
             return Ok(None);
         }
         let mut found = far.offset;
-        // Logs flow evenly enough that interpolating takes a few probes. Halving bounds the rest.
-        let mut guesses = 6;
+        // Logs flow evenly enough that interpolating takes a few probes. While they fall on one side,
+        // a growing push to the other closes the bracket. Halving bounds the rest.
+        let (mut guesses, mut push) = (MOST_GUESSES, 0_isize);
         while high - low > 1 {
-            let mut share = 0.5;
+            let mut probe = low.midpoint(high);
             if guesses > 0 {
                 guesses -= 1;
-                share = (target - low_value) as f64 / (high_value - low_value) as f64;
+                let share = (target - low_value) as f64 / (high_value - low_value) as f64;
+                probe = (low + ((high - low) as f64 * share + 0.5) as usize)
+                    .saturating_add_signed(push / 2);
             }
-            let probe = (low + ((high - low) as f64 * share) as usize).clamp(low + 1, high - 1);
+            let probe = probe.clamp(low + 1, high - 1);
             let offset = offset_at(cursor, direction.index(probe, len))?;
             let value = direction.ordinal((self.value)(cursor, &cursor.read(offset)?));
             if value < target {
-                (low, low_value) = (probe, value);
+                (low, low_value, push) = (probe, value, (2 * push).max(1));
             } else {
-                (high, high_value, found) = (probe, value, offset);
+                (high, high_value, found, push) = (probe, value, offset, (2 * push).min(-1));
             }
         }
         Ok(Some((direction.index(high, len), found)))
@@ -149,7 +154,20 @@ impl FileCursor {
             return Ok(None);
         };
         let (ends, len) = ((first, last), self.entries.list.len());
-        Search { ends, value }.run(self, direction, target, len, Self::offset_at)
+        Search { ends, value }.run(self, direction, target, len, |cursor, index| {
+            let offset = cursor.offset_at(index)?;
+            // The next probes are likely to be neighbours, and their misses can overlap.
+            for neighbour in [index - 1, index + 1, index.wrapping_sub(2), index + 2] {
+                cursor.file.prefetch(
+                    cursor
+                        .entries
+                        .list
+                        .peek(cursor.file.arena(), neighbour)
+                        .wrapping_add(16),
+                );
+            }
+            Ok(offset)
+        })
     }
 
     /// The entries that carry the `_BOOT_ID` field of `boot`.

@@ -8,8 +8,9 @@
 use std::cmp::Ordering;
 
 use super::file_cursor::FileCursor;
+use super::lanes::Lanes;
 use super::order::{Criterion, Key, Order};
-use crate::file::Direction;
+use crate::file::{Direction, START};
 use crate::format::EntryObject;
 use crate::{Id128, Result};
 
@@ -21,6 +22,12 @@ struct Offer {
     offset: u64,
     /// The boot that `key.boot` stands for, kept so that its number is rarely looked up.
     boot_id: Id128,
+    /// The file's node in the tournament, while it offers something.
+    leaf: u32,
+    /// The next file of the lane, which takes over the leaf when this one runs out.
+    successor: Option<u32>,
+    /// The file has not been asked, since one before it in its lane has entries left.
+    is_waiting: bool,
 }
 
 /// The winner of a part of the tournament.
@@ -46,13 +53,23 @@ struct Horizon {
     realtime: u64,
 }
 
+impl Horizon {
+    #[inline(always)]
+    fn admits(&self, direction: Direction, seqnum: u64, entry: &EntryObject) -> bool {
+        direction.ordinal(seqnum) < self.seqnum
+            && direction.ordinal(entry.monotonic) < self.monotonic
+            && direction.ordinal(entry.realtime) < self.realtime
+            && entry.boot_id == self.boot_id
+    }
+}
+
 /// Many files read as one. A file's index is its *slot*, and the lower slot wins a tie.
 #[derive(Default)]
 pub(crate) struct Merge {
     pub cursors: Vec<FileCursor>,
     pub(super) order: Order,
     offers: Vec<Offer>,
-    /// A binary tree with its root at 1 and one leaf for each slot.
+    /// A binary tree with its root at 1, and one leaf for each offer.
     tree: Vec<Winner>,
     direction: Direction,
     /// The slot whose offer was taken last. It makes its next one only when that is needed.
@@ -61,6 +78,7 @@ pub(crate) struct Merge {
     /// Whether series numbers and boot ranks fit the files.
     is_ranked: bool,
     is_one_series: bool,
+    lanes: Option<Lanes>,
 }
 
 impl Merge {
@@ -81,17 +99,29 @@ impl Merge {
 
     /// [`Self::reoffer`] or [`Self::start`] must follow.
     pub(super) fn remove(&mut self, slot: usize) {
+        self.files_changed();
         self.cursors.remove(slot);
         self.offers.remove(slot);
         self.leader = self
             .leader
             .filter(|&leader| leader != slot)
             .map(|leader| leader - usize::from(leader > slot));
-        self.files_changed();
     }
 
     pub(super) fn files_changed(&mut self) {
         self.is_ranked = false;
+        if self.lanes.take().is_some() {
+            for slot in 0..self.offers.len() {
+                self.offers[slot].successor = None;
+                self.wake(slot);
+            }
+        }
+    }
+
+    fn wake(&mut self, slot: usize) {
+        if std::mem::take(&mut self.offers[slot].is_waiting) {
+            self.cursors[slot].restart(self.direction);
+        }
     }
 
     pub(super) fn rank(&mut self) {
@@ -130,19 +160,54 @@ impl Merge {
         self.reoffer(|slot, cursor, _| first(slot, cursor))
     }
 
-    /// Withdraws all offers. [`Self::reoffer`] must follow.
-    pub(super) fn clear(&mut self, direction: Direction) {
+    /// Withdraws all offers.
+    fn clear(&mut self, direction: Direction) {
+        self.rank();
         self.direction = direction;
         self.leader = None;
-        self.offers.iter_mut().for_each(|offer| offer.offset = 0);
+        for offer in &mut self.offers {
+            (offer.offset, offer.successor, offer.is_waiting) = (0, None, false);
+        }
     }
 
     /// Starts over at the first entry along `direction`.
     pub fn rewind(&mut self, direction: Direction) -> Result<()> {
-        self.start(direction, |_, cursor| {
+        self.start_at_point(direction, |cursor, _| {
             cursor.restart(direction);
             cursor.advance()
         })
+    }
+
+    /// As [`Self::start`], where `first` seeks one point of the order in every file. Once a file
+    /// offers something, the rest of its lane lies wholly beyond that point and need not be asked.
+    pub(super) fn start_at_point(
+        &mut self,
+        direction: Direction,
+        mut first: impl FnMut(&mut FileCursor, &mut Order) -> Result<Option<EntryObject>>,
+    ) -> Result<()> {
+        self.clear(direction);
+        let lanes = self
+            .lanes
+            .take()
+            .unwrap_or_else(|| Lanes::of(&self.cursors));
+        let outcome = lanes.along(direction).try_for_each(|lane| {
+            let mut before = None::<usize>;
+            for slot in lane {
+                if let Some(before) = before {
+                    self.offers[before].successor = Some(slot as u32);
+                    self.offers[slot].is_waiting = true;
+                } else if let Some(entry) = first(&mut self.cursors[slot], &mut self.order)? {
+                    self.offer(slot, Some(entry));
+                } else {
+                    continue;
+                }
+                before = Some(slot);
+            }
+            Ok(())
+        });
+        self.lanes = Some(lanes);
+        self.draw();
+        outcome
     }
 
     /// Asks the files that offer nothing, the leader among them, and plays the tournament anew.
@@ -154,68 +219,98 @@ impl Merge {
         if let Some(leader) = self.leader.take() {
             self.offers[leader].offset = 0;
         }
+        let outcome = (0..self.cursors.len()).try_for_each(|mut slot| {
+            if self.is_exhausted(slot) {
+                let entry = next(slot, &mut self.cursors[slot], &mut self.order)?;
+                self.offer_from_lane(&mut slot, entry)?;
+            }
+            Ok(())
+        });
+        self.draw();
+        outcome
+    }
+
+    /// Gives each offer a leaf, and plays every match.
+    fn draw(&mut self) {
         self.horizon = Horizon::default();
-        let mut outcome = Ok(());
-        for slot in 0..self.cursors.len() {
-            if self.offers[slot].offset == 0 && outcome.is_ok() {
-                outcome = next(slot, &mut self.cursors[slot], &mut self.order)
-                    .map(|entry| self.offer(slot, entry));
+        let leaves = self
+            .offers
+            .iter()
+            .filter(|offer| offer.offset != 0)
+            .count()
+            .next_power_of_two();
+        self.tree.clear();
+        self.tree.resize(leaves, NOBODY);
+        for slot in 0..self.offers.len() {
+            if self.offers[slot].offset != 0 {
+                self.offers[slot].leaf = self.tree.len() as u32;
+                self.tree.push(self.leaf(slot));
             }
         }
-        let leaves = self.offers.len().next_power_of_two();
-        self.tree.clear();
         self.tree.resize(2 * leaves, NOBODY);
-        for slot in 0..self.offers.len() {
-            self.tree[leaves + slot] = self.leaf(slot);
-        }
         for node in (1..leaves).rev() {
             self.tree[node] = self.play(self.tree[2 * node], self.tree[2 * node + 1]);
         }
-        outcome
     }
 
     /// The ordinal in `slot` before which every entry has been delivered or passed over.
     pub(super) fn frontier(&self, slot: usize) -> u64 {
-        if self.has_offer(slot) {
-            self.direction.ordinal(self.offers[slot].offset)
-        } else {
-            self.cursors[slot].from
+        match self.offers[slot] {
+            Offer {
+                is_waiting: true, ..
+            } => START + 1,
+            Offer { offset, .. } if offset != 0 && self.leader != Some(slot) => {
+                self.direction.ordinal(offset)
+            }
+            _ => self.cursors[slot].from,
         }
     }
 
     /// Whether `slot` was asked for its next entry, and had none.
     pub(super) fn is_exhausted(&self, slot: usize) -> bool {
-        self.offers[slot].offset == 0
-    }
-
-    fn has_offer(&self, slot: usize) -> bool {
-        self.offers[slot].offset != 0 && self.leader != Some(slot)
+        self.offers[slot].offset == 0 && !self.offers[slot].is_waiting
     }
 
     /// The next entry and its slot.
     #[inline(always)]
     pub fn next(&mut self) -> Result<Option<(usize, EntryObject)>> {
-        if let Some(slot) = self.leader {
+        match self.next_of_run() {
+            Some(next) => Ok(Some(next)),
+            None => self.next_in_general(),
+        }
+    }
+
+    /// The usual case of [`Self::next`]: the leader's next entry, inside its horizon. `None` decides
+    /// nothing.
+    #[inline(always)]
+    pub(super) fn next_of_run(&mut self) -> Option<(usize, EntryObject)> {
+        let slot = self.leader.filter(|_| self.horizon.seqnum != 0)?;
+        let cursor = self.cursors.get_mut(slot)?;
+        let entry = cursor.advance_if(
+            #[inline(always)]
+            |entry| self.horizon.admits(self.direction, entry.seqnum, entry),
+        )?;
+        Some((slot, entry))
+    }
+
+    #[inline]
+    pub(super) fn next_in_general(&mut self) -> Result<Option<(usize, EntryObject)>> {
+        let previous = self.leader;
+        if let Some(mut slot) = previous {
             let cursor = &mut self.cursors[slot];
             let entry = cursor.advance()?;
             if let Some(entry) = entry
-                && self.direction.ordinal(cursor.ordering_seqnum(&entry)) < self.horizon.seqnum
-                && self.direction.ordinal(entry.monotonic) < self.horizon.monotonic
-                && self.direction.ordinal(entry.realtime) < self.horizon.realtime
-                && entry.boot_id == self.horizon.boot_id
+                && self
+                    .horizon
+                    .admits(self.direction, cursor.ordering_seqnum(&entry), &entry)
             {
                 return Ok(Some((slot, entry)));
             }
-            self.offer(slot, entry);
-        }
-        self.next_by_tournament()
-    }
-
-    #[inline(never)]
-    fn next_by_tournament(&mut self) -> Result<Option<(usize, EntryObject)>> {
-        let previous = self.leader.take();
-        self.horizon.seqnum = 0;
-        if let Some(slot) = previous {
+            self.horizon.seqnum = 0;
+            let offered = self.offer_from_lane(&mut slot, entry);
+            // After a failure the same file must be asked again.
+            self.leader = offered.is_err().then_some(slot);
+            offered?;
             self.replay(slot);
         }
         loop {
@@ -240,17 +335,19 @@ impl Merge {
         }
     }
 
-    fn replace_offer(&mut self, slot: usize) -> Result<()> {
+    #[inline(never)]
+    fn replace_offer(&mut self, mut slot: usize) -> Result<()> {
         let entry = self.cursors[slot].advance()?;
-        self.offer(slot, entry);
+        let offered = self.offer_from_lane(&mut slot, entry);
         self.replay(slot);
-        Ok(())
+        offered
     }
 
     /// Moves every other file past its copy of the entry that `slot` offers.
+    #[inline(never)]
     fn drop_twins(&mut self, slot: usize) -> Result<()> {
-        let key = self.offers[slot].key;
-        let mut node = self.tree.len() / 2 + slot;
+        let Offer { key, leaf, .. } = self.offers[slot];
+        let mut node = leaf as usize;
         while node > 1 {
             let opponent = self.tree[node ^ 1].slot as usize;
             match self.offers.get(opponent) {
@@ -259,6 +356,32 @@ impl Merge {
                 }
                 _ => node /= 2,
             }
+        }
+        Ok(())
+    }
+
+    /// Makes `entry` the offer of `slot`. If there is none, `slot` moves on along its lane.
+    #[inline(always)]
+    fn offer_from_lane(&mut self, slot: &mut usize, entry: Option<EntryObject>) -> Result<()> {
+        self.offer(*slot, entry);
+        if entry.is_none() {
+            self.hand_over(slot)
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline(never)]
+    fn hand_over(&mut self, slot: &mut usize) -> Result<()> {
+        while self.offers[*slot].offset == 0
+            && let Some(successor) = self.offers[*slot].successor.take()
+        {
+            let leaf = self.offers[*slot].leaf;
+            *slot = successor as usize;
+            self.offers[*slot].leaf = leaf;
+            self.wake(*slot);
+            let entry = self.cursors[*slot].advance()?;
+            self.offer(*slot, entry);
         }
         Ok(())
     }
@@ -313,7 +436,7 @@ impl Merge {
     /// Plays the matches on the way from one leaf to the root again.
     #[inline]
     fn replay(&mut self, slot: usize) {
-        let mut node = self.tree.len() / 2 + slot;
+        let mut node = self.offers[slot].leaf as usize;
         let mut winner = self.leaf(slot);
         while node > 1 {
             self.tree[node] = winner;
@@ -332,7 +455,7 @@ impl Merge {
             monotonic: u64::MAX,
             realtime: u64::MAX,
         };
-        let mut node = self.tree.len() / 2 + slot;
+        let mut node = self.offers[slot].leaf as usize;
         while node > 1 {
             if let Some(Offer { key, .. }) = self.offers.get(self.tree[node ^ 1].slot as usize) {
                 let lower =

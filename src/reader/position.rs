@@ -231,7 +231,18 @@ impl Reader {
     #[inline(always)]
     pub fn step(&mut self, direction: Direction) -> Result<bool> {
         if self.position.cruise == Some(direction)
-            && let Some((slot, entry)) = self.merge.next()?
+            && let Some((_, entry)) = self.merge.next_of_run()
+        {
+            self.show(self.slot, entry);
+            return Ok(true);
+        }
+        self.step_in_general(direction)
+    }
+
+    #[inline(never)]
+    fn step_in_general(&mut self, direction: Direction) -> Result<bool> {
+        if self.position.cruise == Some(direction)
+            && let Some((slot, entry)) = self.merge.next_in_general()?
         {
             self.show(slot, entry);
             return Ok(true);
@@ -317,9 +328,9 @@ impl Reader {
             self.prepare(direction)?;
             if let Anchor::Target(target) = self.position.anchor {
                 return self.resume(&target, direction);
-            } else if direction == Direction::Forward {
-                return Ok(None);
-            } else if !matches!(self.position.anchor, Anchor::Head) && !self.fill_mirror()? {
+            } else if direction == Direction::Forward
+                || !matches!(self.position.anchor, Anchor::Head) && !self.fill_mirror()?
+            {
                 return Ok(None);
             }
         }
@@ -361,11 +372,7 @@ impl Reader {
             .get_or_insert_with(|| replay::has_cycle(&mut self.merge))
     }
 
-    fn milestones<'a>(
-        survey: &'a mut Survey,
-        direction: Direction,
-        files: usize,
-    ) -> &'a mut Milestones {
+    fn milestones(survey: &mut Survey, direction: Direction, files: usize) -> &mut Milestones {
         survey
             .milestones
             .take_if(|known| known.direction() != direction);
@@ -470,14 +477,14 @@ impl Reader {
             }
             (Anchor::Target(target), _) => self
                 .merge
-                .start(direction, |_, cursor| cursor.locate(direction, target))?,
+                .start_at_point(direction, |cursor, _| cursor.locate(direction, target))?,
             (Anchor::Checkpoint(checkpoint), _) => self.restore(&checkpoint.clone(), direction)?,
             (Anchor::Current | Anchor::Passed(_), _) => {
                 let place = self.place_of_anchor().expect("the anchor is an entry");
                 if !self.replay_to(&place, direction, was_resumed)? {
-                    self.merge.clear(direction);
-                    self.merge
-                        .reoffer(|_, cursor, order| place.offer_beyond(cursor, order, direction))?;
+                    self.merge.start_at_point(direction, |cursor, order| {
+                        place.offer_beyond(cursor, order, direction)
+                    })?;
                 }
             }
         }
