@@ -5,6 +5,7 @@
 
 mod measure;
 mod ours;
+mod programs;
 mod reading;
 mod report;
 mod sdk;
@@ -21,7 +22,7 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 
 use report::Report;
 
-const SUITES: &[fn(&Options, &mut Report) -> Result<()>] = &[reading::run];
+const SUITES: &[fn(&Options, &mut Report) -> Result<()>] = &[reading::run, programs::run];
 
 /// Times journalkit beside libsystemd 252 and 262 and the systemd-journal-sdk crate.
 #[derive(Parser)]
