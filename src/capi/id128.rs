@@ -155,10 +155,9 @@ unsafe fn store(ret: *mut sd_id128_t, get: impl FnOnce() -> Result<Id128>) -> c_
 }
 
 unsafe fn store_required(ret: *mut sd_id128_t, get: impl FnOnce() -> Result<Id128>) -> c_int {
-    // SAFETY: the module's pointer rules.
     if ret.is_null() {
-        -libc::EINVAL
-    } else {
-        unsafe { store(ret, get) }
+        return -libc::EINVAL;
     }
+    // SAFETY: the module's pointer rules.
+    unsafe { store(ret, get) }
 }
