@@ -102,6 +102,7 @@ headers: $(CBINDGEN)
 
 lint: test-tools $(CBINDGEN) $(RUFF)
 	$(CARGO) fmt --check
+	$(CARGO) fmt --check --manifest-path benches/Cargo.toml
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 	$(CC) -fsyntax-only -Wall -Wextra -Werror src/capi/variadics.c
 	shellcheck -x .ci/run scripts/journalkit-run $$(git ls-files '*.sh')
