@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::residency::Residency;
@@ -14,6 +15,8 @@ const MOST_NOTICES: usize = 65_536;
 #[derive(Default)]
 pub(crate) struct Context {
     pub policy: DamagePolicy,
+    /// One file was scanned, so the next ones probably will be.
+    pub(super) is_scanning: AtomicBool,
     print_notices: bool,
     notices: Mutex<VecDeque<Notice>>,
     pub(super) residency: Mutex<Residency>,

@@ -4,6 +4,8 @@ use super::{JournalFile, Odometer, Payloads};
 use crate::format::{Cause, DataObject, Fault, value_of};
 
 const BUCKET_SIZE: u64 = 16;
+/// From this many lookups in one file, reading ahead beats reading page by page.
+pub(crate) const SCAN_LIKE_LOOKUPS: usize = 12;
 /// A walk of up to this many values is a lookup, whose pages the next one is likely to need.
 const SHORT_CHAIN: u64 = 256;
 
@@ -154,7 +156,9 @@ impl ValueChain {
         }
         let data = file.arena().data(self.next)?;
         self.steps += 1;
-        if self.steps > SHORT_CHAIN {
+        if self.steps == SCAN_LIKE_LOOKUPS as u64 {
+            file.expect_scan();
+        } else if self.steps > SHORT_CHAIN {
             self.odometer.visit(file, self.next);
         }
         file.prefetch(data.next_field);

@@ -16,7 +16,7 @@ mod sigbus;
 mod staging;
 
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 pub(crate) use batch::Batch;
@@ -24,7 +24,7 @@ pub(crate) use context::Context;
 use context::lock;
 pub use direction::Direction;
 pub(crate) use direction::{END, START};
-pub(crate) use index::ValueChain;
+pub(crate) use index::{SCAN_LIKE_LOOKUPS, ValueChain};
 pub(crate) use list::{EntryList, ListCursor};
 use mapping::View;
 pub use notice::{Notice, NoticeKind};
@@ -117,6 +117,13 @@ impl JournalFile {
         self.view.prefetch(offset);
     }
 
+    /// Starts to load the fixed part of the entry at `offset`, and its first items.
+    #[inline(always)]
+    pub fn prefetch_entry(&self, offset: u64) {
+        self.prefetch(offset);
+        self.prefetch(offset.wrapping_add(64));
+    }
+
     /// Faults in the page at `offset`, if objects reach that far.
     fn touch(&self, offset: u64) {
         if offset < self.header.tail_object_offset {
@@ -127,6 +134,7 @@ impl JournalFile {
     /// Says that much of the file is about to be read, so that the kernel reads ahead.
     pub fn expect_scan(&self) {
         self.view.expect_scan();
+        self.context().is_scanning.store(true, Relaxed);
     }
 
     /// Counts `bytes` as newly resident. Past the reader's budget, pages are given back.

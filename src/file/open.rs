@@ -20,7 +20,7 @@ const NOT_REGULAR: i32 = libc::EBADF;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Inode {
     device: u64,
-    number: u64,
+    pub number: u64,
 }
 
 impl Inode {

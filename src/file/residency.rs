@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
+use super::JournalFile;
 use super::mapping::Mapping;
 
 /// How much may be touched before all of it is given back.
@@ -34,37 +35,48 @@ impl Residency {
     }
 }
 
-/// Follows one walk through a file, and says when enough new ground is covered to charge for it.
+/// Follows one walk through a file: charges for the ground it covers, and notices a scan.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Odometer {
-    /// The offset at the last charge; 0 after a jump, which is not travel.
-    charged_at: u64,
+    /// The offset at the last reading.
+    read_at: u64,
+    /// The distance to the next reading; 0 after a jump, which is not travel.
+    stride: u64,
 }
 
 impl Odometer {
+    /// Short, because until a scan is noticed a cold file is read page by page.
+    const FIRST_STRIDE: u64 = FAULT_WINDOW / 4;
     const STRIDE: u64 = 2 * FAULT_WINDOW;
 
     #[inline(always)]
-    pub fn visit(&mut self, file: &super::JournalFile, offset: u64) {
-        if offset.abs_diff(self.charged_at) >= Self::STRIDE {
-            self.charge(file, offset);
+    pub fn visit(&mut self, file: &JournalFile, offset: u64) {
+        if offset.abs_diff(self.read_at) >= self.stride {
+            self.take_reading(file, offset);
         }
     }
 
     #[cold]
-    fn charge(&mut self, file: &super::JournalFile, offset: u64) {
-        if self.charged_at != 0 {
-            // Ground that is covered with no long leap is a scan.
-            if offset.abs_diff(self.charged_at) < Self::STRIDE + Self::STRIDE / 16 {
+    fn take_reading(&mut self, file: &JournalFile, offset: u64) {
+        let overshoot = offset.abs_diff(self.read_at) - self.stride;
+        if self.stride == 0 {
+            if file.context().is_scanning.load(Relaxed) {
                 file.expect_scan();
-                // A prefetch of a page that is not mapped does nothing, so map the coming ones.
-                let sign = if offset > self.charged_at { 1 } else { -1 };
-                for window in [2, 3] {
-                    file.touch(offset.wrapping_add_signed(sign * window * FAULT_WINDOW as i64));
-                }
             }
-            file.charge(Self::STRIDE);
+            (self.read_at, self.stride) = (offset, Self::FIRST_STRIDE);
+            return;
         }
-        self.charged_at = offset;
+        if overshoot < self.stride {
+            file.expect_scan();
+        }
+        if overshoot < FAULT_WINDOW / 8 {
+            // A prefetch of a page that is not mapped does nothing, so map the coming ones.
+            let sign = if offset > self.read_at { 1 } else { -1 };
+            for window in [2, 3] {
+                file.touch(offset.wrapping_add_signed(sign * window * FAULT_WINDOW as i64));
+            }
+        }
+        file.charge(Self::STRIDE);
+        (self.read_at, self.stride) = (offset, Self::STRIDE);
     }
 }

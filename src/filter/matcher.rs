@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::{Filter, Node, Test};
-use crate::file::{Direction, END, EntryList, JournalFile, ListCursor, Payloads, START};
+use crate::file::{
+    Direction, END, EntryList, JournalFile, ListCursor, Payloads, SCAN_LIKE_LOOKUPS, START,
+};
 use crate::format::{Arena, Fault};
 
 /// Lists this short are pooled in memory, so that a field with many values costs few cursors.
@@ -45,6 +47,9 @@ impl Matcher {
     fn of_field(name: &[u8], test: &Test, file: &JournalFile) -> Result<Self, Fault> {
         let mut parts = Vec::new();
         if let Test::OneOf(payloads) = test {
+            if payloads.len() >= SCAN_LIKE_LOOKUPS {
+                file.expect_scan();
+            }
             for payload in payloads {
                 if let Some(data) = file.find_data(payload)? {
                     parts.push(Self::list(EntryList::postings(&data)?));

@@ -3,6 +3,7 @@
 //! A [`Filter`] has two evaluators. The index one, [`Matcher`], does nearly all the work. The row
 //! one defines the meaning, and serves where a file's indexes are unfinished or damaged.
 
+mod lookahead;
 mod matcher;
 mod matches;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use globset::{Candidate, GlobBuilder, GlobMatcher};
 
+pub(crate) use lookahead::Lookahead;
 pub(crate) use matcher::Matcher;
 pub(crate) use matches::Matches;
 

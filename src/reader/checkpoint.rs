@@ -81,16 +81,6 @@ impl Stamp {
 }
 
 impl Merge {
-    /// The offset in `slot` before which all is passed. The merge must be heading forwards.
-    pub(super) fn passed_until(&self, slot: usize) -> u64 {
-        // An exhausted filter stays at its last match, but has looked at everything.
-        if self.is_exhausted(slot) {
-            u64::MAX
-        } else {
-            self.frontier(slot)
-        }
-    }
-
     pub(super) fn mark(&mut self, slot: usize) -> Result<Mark> {
         self.mark_at(slot, self.passed_until(slot))
     }

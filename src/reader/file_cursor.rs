@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::locate::Landmarks;
 use crate::file::{Direction, END, JournalFile, ListCursor, Odometer, Repair, Row, START};
-use crate::filter::{Filter, Matcher};
+use crate::filter::{Filter, Lookahead, Matcher};
 use crate::format::{Cause, EntryObject, Fault};
 use crate::{DamagePolicy, Error, Notice, NoticeKind, Result};
 
@@ -26,7 +26,7 @@ pub(crate) struct Selection {
 struct Plan {
     /// Answers for the first `indexed` entries. Later ones, the *fringe*, are tested by their own
     /// items: they are newer than the matcher, or their writer may not have finished linking them.
-    matcher: Option<Matcher>,
+    matcher: Option<Lookahead>,
     indexed: usize,
     /// The offset of the first entry of the fringe.
     fringe: u64,
@@ -194,8 +194,7 @@ impl FileCursor {
         }
         self.from = self.entries.pass(direction, offset) + 1;
         self.odometer.visit(&self.file, offset);
-        self.file.prefetch(ahead);
-        self.file.prefetch(ahead.wrapping_add(63));
+        self.file.prefetch_entry(ahead);
         Some(entry)
     }
 
@@ -301,7 +300,7 @@ impl FileCursor {
                 let ordinal = if in_fringe(from) {
                     END
                 } else {
-                    matcher.seek(arena, direction, from)?
+                    matcher.seek(&self.file, direction, from)?
                 };
                 if !in_fringe(ordinal) || fringe == END {
                     return Ok((inside(ordinal), true));
@@ -316,12 +315,18 @@ impl FileCursor {
                     }
                 }
                 let from = from.max(direction.ordinal(fringe - 1));
-                Ok((inside(matcher.seek(arena, direction, from)?), true))
+                Ok((inside(matcher.seek(&self.file, direction, from)?), true))
             }
         }
     }
 
     fn next_listed(&mut self, from: u64) -> Result<u64, Fault> {
+        if let Some((_, ahead)) = self
+            .entries
+            .following(self.file.arena(), self.direction, from)
+        {
+            self.file.prefetch_entry(ahead);
+        }
         let ordinal = self.entries.seek(self.file.arena(), self.direction, from)?;
         let at_tail = match self.direction {
             Direction::Forward => ordinal == END,
@@ -364,7 +369,7 @@ impl FileCursor {
         };
         let filter = selection.filter.as_ref().filter(|_| self.repair.is_none());
         let matcher = filter
-            .map(|filter| Matcher::compile(filter, &self.file))
+            .map(|filter| Matcher::compile(filter, &self.file).map(Lookahead::new))
             .transpose()?;
         // Asked after the lookups, so that it speaks for them.
         let half_linked = matcher.is_some() && !self.file.is_settled();
@@ -392,7 +397,7 @@ impl FileCursor {
     pub(super) fn selects_nothing(&mut self) -> Result<bool, Fault> {
         self.make_plan()?;
         let is_empty = |plan: &Plan| {
-            plan.fringe == END && plan.matcher.as_ref().is_some_and(|m| m.most() == 0)
+            plan.fringe == END && plan.matcher.as_ref().is_some_and(|m| m.matcher.most() == 0)
         };
         Ok(self.plan.as_deref().is_some_and(is_empty))
     }
@@ -412,7 +417,11 @@ impl FileCursor {
             match cursor.plan.as_deref() {
                 None => return Ok(cursor.entries.list.len() as u64),
                 Some(Plan {
-                    matcher: Some(Matcher::List(only)),
+                    matcher:
+                        Some(Lookahead {
+                            matcher: Matcher::List(only),
+                            ..
+                        }),
                     fringe: END,
                     ..
                 }) if !timed => {

@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::Cursor;
 use super::file_cursor::{FileCursor, Stop};
-use crate::file::{Direction, END, EntryList, Row, START};
-use crate::format::{EntryObject, Fault, value_of};
+use crate::file::{Direction, END, EntryList, Payloads, Row, START};
+use crate::format::{EntryObject, Fault, split_payload, value_of};
 use crate::{Header, Id128, Result};
 
 const MOST_GUESSES: u32 = 12;
@@ -16,6 +16,7 @@ const MOST_GUESSES: u32 = 12;
 pub(super) struct Landmarks {
     first: Option<EntryObject>,
     last: Option<EntryObject>,
+    boots: Option<Vec<Id128>>,
     /// The entries of the boot that was asked for last.
     boot: Option<(Id128, EntryList)>,
 }
@@ -170,6 +171,35 @@ impl FileCursor {
         })
     }
 
+    /// The boots that the file has entries of, sorted.
+    pub(super) fn boot_ids(&mut self) -> Result<&[Id128], Fault> {
+        if self.landmarks.boots.is_none() {
+            let mut boots = self.read_boot_ids()?;
+            boots.sort_unstable();
+            boots.dedup();
+            self.landmarks.boots = Some(boots);
+        }
+        Ok(self.landmarks.boots.as_deref().unwrap_or_default())
+    }
+
+    fn read_boot_ids(&self) -> Result<Vec<Id128>, Fault> {
+        const NAME: &[u8] = b"_BOOT_ID";
+        let mut boots = Vec::new();
+        if let Some(repair) = &self.repair {
+            for &offset in repair.entries.iter() {
+                boots.push(self.read(offset)?.boot_id);
+                boots.dedup();
+            }
+            return Ok(boots);
+        }
+        let mut payloads = Payloads::default();
+        let mut values = self.file.values(NAME)?;
+        while let Some(data) = values.next(&self.file)? {
+            boots.extend(Id128::parse(split_payload(payloads.named(&data, NAME)?).1));
+        }
+        Ok(boots)
+    }
+
     /// The entries that carry the `_BOOT_ID` field of `boot`.
     fn boot_entries(&mut self, boot: Id128) -> Result<&mut EntryList, Fault> {
         let known = self
@@ -237,7 +267,13 @@ impl FileCursor {
         if let Some((_, seqnum)) = in_series {
             return self.locate_by(direction, Self::ordering_seqnum, seqnum);
         }
-        if let Some((boot, monotonic)) = target.in_boot() {
+        // Most files lack the boot, and their short list of boots says so more cheaply than a lookup.
+        if let Some((boot, monotonic)) = target.in_boot()
+            && (target.realtime.is_none()
+                || self
+                    .despite_damage(|cursor| Ok(cursor.boot_ids()?.binary_search(&boot).is_ok()))?
+                    == Some(true))
+        {
             let found = self.locate_in_boot(direction, boot, monotonic)?;
             if target.realtime.is_none() || found.is_some_and(|entry| entry.boot_id == boot) {
                 return Ok(found);

@@ -10,7 +10,7 @@ use std::cmp::Ordering;
 use super::file_cursor::FileCursor;
 use super::lanes::Lanes;
 use super::order::{Criterion, Key, Order};
-use crate::file::{Direction, START};
+use crate::file::{Direction, END, START};
 use crate::format::EntryObject;
 use crate::{Id128, Result};
 
@@ -172,7 +172,7 @@ impl Merge {
 
     /// Starts over at the first entry along `direction`.
     pub fn rewind(&mut self, direction: Direction) -> Result<()> {
-        self.start_at_point(direction, |cursor, _| {
+        self.start_at_point(direction, |_, cursor, _| {
             cursor.restart(direction);
             cursor.advance()
         })
@@ -183,7 +183,7 @@ impl Merge {
     pub(super) fn start_at_point(
         &mut self,
         direction: Direction,
-        mut first: impl FnMut(&mut FileCursor, &mut Order) -> Result<Option<EntryObject>>,
+        mut first: impl FnMut(usize, &mut FileCursor, &mut Order) -> Result<Option<EntryObject>>,
     ) -> Result<()> {
         self.clear(direction);
         let lanes = self
@@ -196,7 +196,7 @@ impl Merge {
                 if let Some(before) = before {
                     self.offers[before].successor = Some(slot as u32);
                     self.offers[slot].is_waiting = true;
-                } else if let Some(entry) = first(&mut self.cursors[slot], &mut self.order)? {
+                } else if let Some(entry) = first(slot, &mut self.cursors[slot], &mut self.order)? {
                     self.offer(slot, Some(entry));
                 } else {
                     continue;
@@ -263,6 +263,16 @@ impl Merge {
                 self.direction.ordinal(offset)
             }
             _ => self.cursors[slot].from,
+        }
+    }
+
+    /// As [`Self::frontier`], but [`END`] for an exhausted file: its filter stays at the last match,
+    /// although it has looked at everything.
+    pub(super) fn passed_until(&self, slot: usize) -> u64 {
+        if self.is_exhausted(slot) {
+            END
+        } else {
+            self.frontier(slot)
         }
     }
 

@@ -80,6 +80,8 @@ pub(super) struct Position {
     cruise: Option<Direction>,
     /// The entries just before the current one, when the straight read is being mirrored.
     mirror: Vec<(usize, EntryObject)>,
+    /// The files were placed at an end or by a replay, so they are as the straight read has them.
+    is_straight: bool,
     survey: Survey,
 }
 
@@ -89,6 +91,8 @@ struct Survey {
     has_cycle: Option<bool>,
     searches_are_exact: Option<bool>,
     milestones: Option<Milestones>,
+    /// A straight read in this direction was left by a seek, and is still just past the reader's entry.
+    parked: Option<Direction>,
 }
 
 impl Position {
@@ -115,6 +119,12 @@ impl Position {
 
 impl Reader {
     pub(super) fn seek(&mut self, anchor: Anchor) {
+        if let (Anchor::Current, Placement::Placed(direction)) =
+            (&self.position.anchor, self.position.placement)
+        {
+            self.position.survey.parked =
+                (self.position.is_straight && !self.late.is_following()).then_some(direction);
+        }
         self.position.anchor = anchor;
         self.position.unplace();
         self.late.stop_following();
@@ -344,9 +354,19 @@ impl Reader {
 
     /// Lands on the entry that `target` names, if it names one that is selected.
     fn resume(&mut self, target: &Cursor, direction: Direction) -> Result<Option<bool>> {
+        let parked = self.position.survey.parked.take();
         let (Some((series, seqnum)), Some(_)) = (target.in_series(), target.realtime) else {
             return Ok(None);
         };
+        // Programs often seek to the cursor that they have just read.
+        if parked == Some(direction)
+            && let file = &self.merge.cursors[self.slot].file
+            && target.describes(&Cursor::of(file.header().seqnum_id, &self.entry))
+            && file.arena().still_holds(&self.entry)
+        {
+            self.position.placement = Placement::Placed(direction);
+            return self.land(self.slot, self.entry).map(Some);
+        }
         for (slot, cursor) in self.merge.cursors.iter_mut().enumerate() {
             if cursor.file.header().seqnum_id != series {
                 continue;
@@ -398,6 +418,7 @@ impl Reader {
             self.merge.cursors.len(),
         );
         let stretch = milestones.stretch_before(&mut self.merge, stop)?;
+        self.position.survey.parked = None;
         Ok(stretch
             .map(|stretch| self.position.mirror = stretch)
             .is_some())
@@ -462,6 +483,8 @@ impl Reader {
     fn place(&mut self, direction: Direction) -> Result<()> {
         let was_resumed =
             std::mem::take(&mut self.position.placement) == Placement::Resumed(direction);
+        self.position.survey.parked = None;
+        self.position.is_straight = matches!(self.position.anchor, Anchor::Head | Anchor::Tail(_));
         match (&self.position.anchor, direction) {
             (Anchor::Head, _) | (Anchor::Tail(_), Direction::Backward) => {
                 self.merge.rewind(direction)?
@@ -477,12 +500,15 @@ impl Reader {
             }
             (Anchor::Target(target), _) => self
                 .merge
-                .start_at_point(direction, |cursor, _| cursor.locate(direction, target))?,
+                .start_at_point(direction, |_, cursor, _| cursor.locate(direction, target))?,
             (Anchor::Checkpoint(checkpoint), _) => self.restore(&checkpoint.clone(), direction)?,
             (Anchor::Current | Anchor::Passed(_), _) => {
                 let place = self.place_of_anchor().expect("the anchor is an entry");
-                if !self.replay_to(&place, direction, was_resumed)? {
-                    self.merge.start_at_point(direction, |cursor, order| {
+                let was_replayed = self.replay_to(&place, direction, was_resumed)?;
+                self.position.is_straight =
+                    was_replayed || self.position.survey.searches_are_exact == Some(true);
+                if !was_replayed {
+                    self.merge.start_at_point(direction, |_, cursor, order| {
                         place.offer_beyond(cursor, order, direction)
                     })?;
                 }

@@ -7,7 +7,7 @@ use super::file_cursor::FileCursor;
 use super::merge::Merge;
 use super::order::{Key, Order};
 use crate::Result;
-use crate::file::{Direction, START};
+use crate::file::{Direction, END, START};
 use crate::format::EntryObject;
 
 /// Above this many files, the survey trusts headers rather than touch each file's first entry.
@@ -29,7 +29,7 @@ impl Milestones {
             direction,
             frontiers: vec![vec![START + 1; files].into()],
             // Restoring a milestone costs a seek in every file, so shorter ones would save little.
-            stretch: 64 + 8 * files,
+            stretch: 32 + 2 * files,
         }
     }
 
@@ -66,7 +66,7 @@ impl Milestones {
                 if milestone == self.frontiers.len() {
                     self.frontiers.push(
                         (0..merge.cursors.len())
-                            .map(|slot| merge.frontier(slot))
+                            .map(|slot| merge.passed_until(slot))
                             .collect(),
                     );
                 }
@@ -76,10 +76,18 @@ impl Milestones {
     }
 
     fn restore(&self, merge: &mut Merge, milestone: usize) -> Result<()> {
-        merge.start(self.direction, |slot, cursor| {
+        merge.start_at_point(self.direction, |slot, cursor, _| {
             cursor.restart(self.direction);
-            cursor.jump(self.frontiers[milestone][slot]);
-            cursor.advance()
+            match self.frontiers[milestone][slot] {
+                END => {
+                    cursor.skip_to_end();
+                    Ok(None)
+                }
+                frontier => {
+                    cursor.jump(frontier);
+                    cursor.advance()
+                }
+            }
         })
     }
 

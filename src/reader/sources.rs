@@ -12,7 +12,7 @@ use super::position::Anchor;
 use super::watch::Watch;
 use super::{FileCursor, Reader};
 use crate::file::JournalFile;
-use crate::{Direction, Error, ErrorKind, FileState, Notice, Result};
+use crate::{Direction, Error, ErrorKind, Notice, Result};
 
 /// A directory is listed again until nothing moves, but no more often than this.
 const MOST_LISTINGS: usize = 16;
@@ -108,7 +108,7 @@ impl Reader {
                 // Rotation renames several files at once; so where one is moving, look again.
                 is_stable &= by_inode.is_empty()
                     && match &opened {
-                        Ok(file) => file.header().state != FileState::Online,
+                        Ok(file) => file.inode().number == listed.inode_number,
                         Err(error) => error.errno() != libc::ENOENT,
                     };
                 let outcome = opened.map(|file| {

@@ -2,10 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::file_cursor::Stop;
 use super::{Cursor, FileCursor, Merge, Reader};
-use crate::file::Payloads;
-use crate::format::{EntryObject, split_payload};
+use crate::format::EntryObject;
 use crate::{Direction, Id128, Result};
 
 /// One boot, and the entries that it begins and ends with.
@@ -33,30 +31,10 @@ struct Span {
 }
 
 impl FileCursor {
-    fn boot_ids(&mut self) -> Result<Vec<Id128>, Stop> {
-        const NAME: &[u8] = b"_BOOT_ID";
-        let mut boots = Vec::new();
-        if let Some(repair) = self.repair.clone() {
-            for &offset in repair.entries.iter() {
-                boots.push(self.read(offset)?.boot_id);
-                boots.dedup();
-            }
-            boots.sort_unstable();
-            boots.dedup();
-            return Ok(boots);
-        }
-        let mut payloads = Payloads::default();
-        let mut values = self.file.values(NAME)?;
-        while let Some(data) = values.next(&self.file)? {
-            boots.extend(Id128::parse(split_payload(payloads.named(&data, NAME)?).1));
-        }
-        Ok(boots)
-    }
-
     fn spans(&mut self, slot: usize) -> Result<Vec<Span>> {
         let spans = self.despite_damage(|cursor| {
             let mut spans = Vec::new();
-            for boot in cursor.boot_ids()? {
+            for boot in cursor.boot_ids()?.to_vec() {
                 spans.extend(cursor.boot_span(boot)?.map(|(first, last, _)| Span {
                     slot,
                     first,
