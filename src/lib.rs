@@ -42,3 +42,8 @@ pub use reader::{
     Boot, Bounds, Change, Checkpoint, Cursor, DirectoryReader, Entry, FileReader, Namespaces,
     Reader, ReaderOptions, Scope,
 };
+
+/// Keeps the manual's examples running.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust-api.md")]
+struct Manual;
