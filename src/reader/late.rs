@@ -111,6 +111,10 @@ fn is_passed_elsewhere(merge: &mut Merge, slot: usize, entry: &EntryObject) -> b
     (0..merge.cursors.len())
         .filter(|&other| other != slot)
         .any(|other| {
+            // A twin was passed only by this very step.
+            if merge.twins.contains(&other) {
+                return false;
+            }
             let copy = find_copy(&mut merge.cursors[other], &Stamp::of(entry));
             copy.is_some_and(|(_, offset)| offset < merge.passed_until(other))
         })

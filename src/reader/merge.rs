@@ -79,6 +79,8 @@ pub(crate) struct Merge {
     is_ranked: bool,
     is_one_series: bool,
     lanes: Option<Lanes>,
+    /// The slots that were moved past their copy of the latest entry.
+    pub(super) twins: Vec<usize>,
 }
 
 impl Merge {
@@ -323,6 +325,7 @@ impl Merge {
             offered?;
             self.replay(slot);
         }
+        self.twins.clear();
         loop {
             let winner = self.tree[1];
             let slot = winner.slot as usize;
@@ -362,6 +365,7 @@ impl Merge {
             let opponent = self.tree[node ^ 1].slot as usize;
             match self.offers.get(opponent) {
                 Some(offer) if self.order.compare(&offer.key, &key).is_eq() => {
+                    self.twins.push(opponent);
                     self.replace_offer(opponent)?
                 }
                 _ => node /= 2,
