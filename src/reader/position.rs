@@ -355,7 +355,7 @@ impl Reader {
     /// Lands on the entry that `target` names, if it names one that is selected.
     fn resume(&mut self, target: &Cursor, direction: Direction) -> Result<Option<bool>> {
         let parked = self.position.survey.parked.take();
-        let (Some((series, seqnum)), Some(_)) = (target.in_series(), target.realtime) else {
+        let Some((series, seqnum)) = target.in_series() else {
             return Ok(None);
         };
         // Programs often seek to the cursor that they have just read.
