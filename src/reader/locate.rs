@@ -275,7 +275,12 @@ impl FileCursor {
                     == Some(true))
         {
             let found = self.locate_in_boot(direction, boot, monotonic)?;
-            if target.realtime.is_none() || found.is_some_and(|entry| entry.boot_id == boot) {
+            // A full file's last entry can be missing from its boot's list, and so fall short.
+            let has_reached = |entry: EntryObject| {
+                entry.boot_id == boot
+                    && direction.ordinal(entry.monotonic) >= direction.ordinal(monotonic)
+            };
+            if target.realtime.is_none() || found.is_some_and(has_reached) {
                 return Ok(found);
             }
         }
