@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Cursor, FileCursor, Merge, Reader};
 use crate::format::EntryObject;
-use crate::{Direction, Id128, Result};
+use crate::{Direction, FileState, Id128, Result};
 
 /// One boot, and the entries that it begins and ends with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,13 +73,18 @@ impl Reader {
             .collect())
     }
 
-    /// The earliest and latest realtime that the headers give; `None` if there is no entry.
+    /// The earliest and latest realtime that the files begin and end with; `None` if there is no entry.
     pub fn get_cutoff_realtime_usec(&mut self) -> Result<Option<(u64, u64)>> {
         self.take_in_appends()?;
-        let times = self.files().map(|file| {
+        let times = self.merge.cursors.iter_mut().map(|cursor| {
+            let header = cursor.file.header();
+            let (head, tail) = (header.head_entry_realtime, header.tail_entry_realtime);
+            // After a crash, the header may speak of entries that never reached the disk.
+            let last = (header.state == FileState::Online).then(|| cursor.tail());
             (
-                file.header().head_entry_realtime,
-                file.header().tail_entry_realtime,
+                head,
+                last.and_then(|last| last.ok()?)
+                    .map_or(tail, |last| last.realtime),
             )
         });
         Ok(times
