@@ -312,11 +312,21 @@ fn a_file_is_cut_under_the_reader() {
             let mut reader = api.open(file.directory());
             assert_eq!(reader.step(Direction::Forward), Ok(true));
             cut.save(file.path());
-            let rest = reader.walk(Direction::Forward, |reader| reader.sorted_payloads());
+            let mut rest = reader.walk(Direction::Forward, |reader| reader.sorted_payloads());
             let left = damage::intact(&healthy, &cut).into_iter().skip(1);
             let expected: Vec<_> = left
                 .map(|position| records[position].sorted_payloads())
                 .collect();
+            // The kernel raises no signal in the page of the cut, so one entry may come in part.
+            if rest.len() == expected.len() + 1 {
+                let whole = &records[rest.len()].payloads;
+                assert!(
+                    rest.pop()
+                        .unwrap()
+                        .iter()
+                        .all(|payload| whole.contains(payload))
+                );
+            }
             assert!(
                 rest == expected,
                 "{api:?}, cut to {size:#x}: {} entries, not {}",

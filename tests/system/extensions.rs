@@ -6,7 +6,7 @@ use std::path::Path;
 use fastrand::Rng;
 use tempfile::TempDir;
 
-use crate::scenarios::Scenario;
+use crate::scenarios::{Clock, Scenario};
 use crate::support::export::split;
 use crate::support::reader::{Api, Boot, Condition, Direction, Seek};
 use crate::support::{fixtures, settings};
@@ -144,7 +144,7 @@ fn filters_windows_and_counts() {
             for direction in [Direction::Forward, Direction::Backward] {
                 let mut got = reader.walk(direction, |reader| identity(&reader.cursor()));
                 // Where clocks disagree, leaving entries out can change the order of the rest.
-                if scenario.clock_steps {
+                if scenario.clock != Clock::Steady {
                     got.sort();
                     expected.sort();
                 }

@@ -9,6 +9,16 @@ use crate::support::export::{EPOCH, Record, SECOND};
 use crate::support::image::{Image, State};
 use crate::support::writer::Format;
 
+/// Where the real-time clock is set back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clock {
+    Steady,
+    /// journald starts a new file when that happens.
+    StepsBetweenFiles,
+    /// Other writers do not.
+    StepsAnywhere,
+}
+
 /// What may happen in a set.
 #[derive(Clone, Copy, Debug)]
 pub struct Scenario {
@@ -18,8 +28,7 @@ pub struct Scenario {
     /// Each machine writes a system file and a user file side by side.
     pub user_files: bool,
     pub reboots: bool,
-    /// The real-time clock is set back, within boots and between them.
-    pub clock_steps: bool,
+    pub clock: Clock,
     /// Some files have a copy in another series, as after a flush from `/run` to `/var`.
     pub copies: bool,
 }
@@ -31,7 +40,12 @@ impl Scenario {
             shared_series: rng.u8(..3) > 0,
             user_files: rng.bool(),
             reboots: rng.bool(),
-            clock_steps: rng.u8(..3) == 0,
+            clock: [
+                Clock::Steady,
+                Clock::Steady,
+                Clock::StepsBetweenFiles,
+                Clock::StepsAnywhere,
+            ][rng.usize(..4)],
             copies: rng.u8(..3) == 0,
         }
     }
@@ -48,12 +62,15 @@ impl Scenario {
         let mut seqnum = 0;
         let generations = rng.u32(1..=3);
         for generation in 1..=generations {
+            if self.clock != Clock::Steady && rng.bool() {
+                realtime -= rng.u64(..60) * SECOND;
+            }
             let mut files = [Vec::new(), Vec::new()];
             for _ in 0..rng.u32(1..40) {
                 if self.reboots && rng.u8(..25) == 0 {
                     (boot, monotonic) = (rng.u128(1..), SECOND);
                 }
-                if self.clock_steps && rng.u8(..20) == 0 {
+                if self.clock == Clock::StepsAnywhere && rng.u8(..20) == 0 {
                     realtime -= rng.u64(..30) * SECOND;
                 }
                 // Whole seconds, so that machines tie.
