@@ -192,14 +192,24 @@ impl Merge {
             .lanes
             .take()
             .unwrap_or_else(|| Lanes::of(&self.cursors));
+        // Each lane keeps its leaf even when it has run out. Where offers beat each other in a
+        // circle the draw decides, and a read that is resumed must get the straight read's.
+        self.tree.clear();
+        self.tree
+            .resize(lanes.along(direction).count().next_power_of_two(), NOBODY);
+        let leaves = self.tree.len();
         let outcome = lanes.along(direction).try_for_each(|lane| {
             let mut before = None::<usize>;
+            let leaf = self.tree.len();
+            self.tree.push(NOBODY);
             for slot in lane {
                 if let Some(before) = before {
                     self.offers[before].successor = Some(slot as u32);
                     self.offers[slot].is_waiting = true;
                 } else if let Some(entry) = first(slot, &mut self.cursors[slot], &mut self.order)? {
                     self.offer(slot, Some(entry));
+                    self.offers[slot].leaf = leaf as u32;
+                    self.tree[leaf] = self.leaf(slot);
                 } else {
                     continue;
                 }
@@ -208,7 +218,7 @@ impl Merge {
             Ok(())
         });
         self.lanes = Some(lanes);
-        self.draw();
+        self.play_all(leaves);
         outcome
     }
 
@@ -234,7 +244,6 @@ impl Merge {
 
     /// Gives each offer a leaf, and plays every match.
     fn draw(&mut self) {
-        self.horizon = Horizon::default();
         let leaves = self
             .offers
             .iter()
@@ -249,6 +258,11 @@ impl Merge {
                 self.tree.push(self.leaf(slot));
             }
         }
+        self.play_all(leaves);
+    }
+
+    fn play_all(&mut self, leaves: usize) {
+        self.horizon = Horizon::default();
         self.tree.resize(2 * leaves, NOBODY);
         for node in (1..leaves).rev() {
             self.tree[node] = self.play(self.tree[2 * node], self.tree[2 * node + 1]);
