@@ -113,10 +113,9 @@ impl Merge {
     pub(super) fn files_changed(&mut self) {
         self.is_ranked = false;
         if self.lanes.take().is_some() {
-            for slot in 0..self.offers.len() {
-                self.offers[slot].successor = None;
-                self.wake(slot);
-            }
+            self.offers
+                .iter_mut()
+                .for_each(|offer| offer.successor = None);
         }
     }
 
@@ -232,6 +231,9 @@ impl Merge {
             self.offers[leader].offset = 0;
         }
         let outcome = (0..self.cursors.len()).try_for_each(|mut slot| {
+            if self.lanes.is_none() {
+                self.wake(slot);
+            }
             if self.is_exhausted(slot) {
                 let entry = next(slot, &mut self.cursors[slot], &mut self.order)?;
                 self.offer_from_lane(&mut slot, entry)?;
