@@ -96,7 +96,7 @@ pub unsafe extern "C" fn jk_sd_journal_enumerate_unique(
     // SAFETY: the module's pointer rules.
     unsafe {
         with_journal(j, |journal| {
-            Ok(PayloadOut::optional(ret_data, ret_size).set(journal.enumerate_unique()?))
+            Ok(PayloadOut::required(ret_data, ret_size)?.set(journal.enumerate_unique()?))
         })
     }
 }
@@ -111,7 +111,10 @@ pub unsafe extern "C" fn jk_sd_journal_enumerate_available_unique(
     // SAFETY: the module's pointer rules.
     unsafe {
         with_journal(j, |journal| {
-            Ok(PayloadOut::optional(ret_data, ret_size).set(journal.enumerate_available_unique()?))
+            Ok(
+                PayloadOut::required(ret_data, ret_size)?
+                    .set(journal.enumerate_available_unique()?),
+            )
         })
     }
 }

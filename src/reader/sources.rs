@@ -72,12 +72,8 @@ impl Reader {
     pub(super) fn add_file(&mut self, file: JournalFile) {
         let path = file.path();
         let sources = &mut self.sources;
-        let inside = match &sources.origin {
-            Origin::Directories(discovery) => path.strip_prefix(&discovery.prefix),
-            _ => path.strip_prefix("/"),
-        };
-        sources.has_runtime_files |= inside.as_ref().is_ok_and(|path| path.starts_with("run"));
-        sources.has_persistent_files |= inside.is_ok_and(|path| path.starts_with("var"));
+        sources.has_runtime_files |= path.starts_with("/run");
+        sources.has_persistent_files |= path.starts_with("/var");
         self.merge
             .push(FileCursor::new(file, self.selection.clone()));
     }
