@@ -92,17 +92,6 @@ impl Call {
         }
     }
 
-    /// Whether it makes a binary search by the wall clock, or may.
-    fn searches_by_time(&self) -> bool {
-        match self {
-            Self::Number(name, _) => *name == "seek_realtime_usec",
-            Self::Text(name, cursor) => {
-                *name == "seek_cursor" && !(cursor.contains("s=") && cursor.contains("i="))
-            }
-            _ => false,
-        }
-    }
-
     /// Everything that the call returns, and the entry that it leaves current.
     fn on(&self, journal: &mut Journal) -> String {
         let text = |bytes: Vec<u8>| bytes.escape_ascii().to_string();
@@ -196,9 +185,25 @@ fn mirrored(library: &'static Library, files: &[PathBuf]) -> Vec<Known> {
     read(library, files, "previous").into_iter().rev().collect()
 }
 
+/// What holds for a set. Each exception is in `docs/compatibility.md`.
+#[derive(Clone, Copy)]
+struct Promises {
+    /// An entry that is in two files comes once.
+    once: bool,
+    /// Where stock has no one order, ours mirrors itself backwards.
+    mirror: bool,
+    same_result: fn(&Call) -> bool,
+}
+
+const EVERYTHING: Promises = Promises {
+    once: true,
+    mirror: true,
+    same_result: |_| true,
+};
+
 /// Compares the two libraries on the files in `directory`. False if stock has no one order for
 /// them, so that no calls could be compared.
-fn compare(directory: &Path, rng: &mut Rng, comparable: fn(&Call) -> bool, what: &str) -> bool {
+fn compare(directory: &Path, rng: &mut Rng, promises: Promises, what: &str) -> bool {
     let mut files = fixtures::list(directory);
     rng.shuffle(&mut files);
     let other_way: Vec<_> = files.iter().rev().cloned().collect();
@@ -213,14 +218,15 @@ fn compare(directory: &Path, rng: &mut Rng, comparable: fn(&Call) -> bool, what:
     for entries in &ours {
         let mut sorted = identities(entries);
         sorted.sort_unstable();
-        if sorted != all {
-            println!(
-                "DIFF ONCE {what}: {} entries, not {}",
-                sorted.len(),
-                all.len()
-            );
-            return false;
+        if !promises.once {
+            sorted.dedup();
         }
+        assert!(
+            sorted == all,
+            "{what}: {} entries, not {}",
+            sorted.len(),
+            all.len()
+        );
     }
     let reordered = [
         read(&STOCK, &other_way, "next"),
@@ -230,22 +236,24 @@ fn compare(directory: &Path, rng: &mut Rng, comparable: fn(&Call) -> bool, what:
         one.len() == all.len() && identities(one) == identities(other)
     };
     if !stock.iter().zip(&reordered).all(is_sound) {
-        if identities(&ours[0]) != identities(&ours[1]) {
-            println!("DIFF MIRROR {what}");
-        }
+        assert!(
+            !promises.mirror || identities(&ours[0]) == identities(&ours[1]),
+            "{what}: no mirror"
+        );
         return false;
     }
-    if ours != stock {
-        println!("DIFF STRAIGHT {what} {}", ours[0] == stock[0]);
-        return false;
-    }
+    assert!(ours == stock, "{what}: the straight reads differ");
     let [stock, backwards] = stock;
     if stock != backwards {
         return false;
     }
     for _ in 0..30 {
         let calls = std::iter::repeat_with(|| Call::random(rng, &stock));
-        compare_calls(&files, calls.filter(comparable).take(60).collect(), what);
+        compare_calls(
+            &files,
+            calls.filter(promises.same_result).take(60).collect(),
+            what,
+        );
     }
     true
 }
@@ -284,7 +292,7 @@ fn compare_calls(files: &[PathBuf], mut calls: Vec<Call>, what: &str) {
         }
     }
     let names: Vec<_> = files.iter().filter_map(|file| file.file_name()).collect();
-    println!("DIFF {what}\n{names:?}\n{shortest}\n");
+    panic!("{what}\n{names:?}\n{shortest}");
 }
 
 #[test]
@@ -295,13 +303,23 @@ fn generated_sets() {
         let (mut rng, directory) = (Rng::with_seed(seed), TempDir::new().unwrap());
         let scenario = Scenario::random(&mut rng);
         scenario.write(&mut rng, directory.path());
-        let comparable: fn(&Call) -> bool = match scenario.clock {
-            // What a binary search finds in unsorted times depends on where it probes.
-            Clock::StepsAnywhere => |call| !call.searches_by_time(),
-            _ => |_| true,
+        let is_steady = scenario.clock == Clock::Steady;
+        let promises = Promises {
+            once: is_steady || !scenario.copies,
+            mirror: is_steady,
+            same_result: match scenario.clock {
+                // What a binary search finds in unsorted times depends on where it probes.
+                Clock::StepsAnywhere => |call| {
+                    !matches!(
+                        call,
+                        Call::Number("seek_realtime_usec", _) | Call::Text("seek_cursor", _)
+                    )
+                },
+                _ => |_| true,
+            },
         };
         let what = format!("seed {seed}, {scenario:?}");
-        ordered += u64::from(compare(directory.path(), &mut rng, comparable, &what));
+        ordered += u64::from(compare(directory.path(), &mut rng, promises, &what));
     }
     assert!(
         ordered * 2 > seeds,
@@ -315,21 +333,28 @@ fn real_sets() {
         let Some(directory) = fixtures::real_set(name) else {
             return;
         };
-        let comparable: fn(&Call) -> bool = match name {
+        let same_result: fn(&Call) -> bool = match name {
             // Some last entries are missing from their boot's list, which sends stock's monotonic
             // seek back to the start of the boot if there is a match.
             "armv7-v244" => |call| !matches!(call, Call::SeekMonotonic(..)),
-            // Three files end in zeros. Stock drops them under a match, and cannot list their values.
-            "fedora37-v251-no-rtc" => {
-                |call| !matches!(call, Call::Match(_) | Call::Text("query_unique", _))
-            }
+            // Three files end in zeros. Stock drops them under a match, and cannot list their
+            // values. After a cursor it strays from the straight read, which `resuming` holds us to.
+            "fedora37-v251-no-rtc" => |call| {
+                !matches!(
+                    call,
+                    Call::Match(_) | Call::Text("query_unique" | "seek_cursor", _)
+                )
+            },
             _ => |_| true,
         };
         for seed in 0..settings::seeds(40).div_ceil(40) {
             let ordered = compare(
                 directory.path(),
                 &mut Rng::with_seed(seed),
-                comparable,
+                Promises {
+                    same_result,
+                    ..EVERYTHING
+                },
                 name,
             );
             assert!(ordered, "{name}: no calls were compared");
