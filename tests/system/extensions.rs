@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::scenarios::{Clock, Scenario};
 use crate::support::export::split;
-use crate::support::reader::{Api, Boot, Condition, Direction, Seek};
+use crate::support::reader::{Api, Condition, Direction, Seek};
 use crate::support::{fixtures, settings};
 
 struct Row {
@@ -158,14 +158,19 @@ fn filters_windows_and_counts() {
 
 fn check_summaries(api: Api, directory: &Path) {
     let rows = rows(api, directory);
-    let mut boots = Vec::<Boot>::new();
+    let mut times = BTreeMap::<u128, BTreeSet<(u64, u64)>>::new();
     for row in &rows {
-        let id = u128::from_str_radix(&row.identity[2..34], 16).unwrap();
-        match boots.iter_mut().find(|(known, ..)| *known == id) {
-            Some((_, _, last)) => *last = row.realtime,
-            None => boots.push((id, row.realtime, row.realtime)),
-        }
+        let number = |part: usize| {
+            u128::from_str_radix(&row.identity.split(';').nth(part).unwrap()[2..], 16).unwrap()
+        };
+        times
+            .entry(number(0))
+            .or_default()
+            .insert((number(1) as u64, row.realtime));
     }
+    let boots = times
+        .iter()
+        .map(|(&id, times)| (id, times.first().unwrap().1, times.last().unwrap().1));
     let mut reader = api.open(directory);
     assert_eq!(
         BTreeSet::from_iter(reader.boots()),

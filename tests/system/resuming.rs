@@ -14,8 +14,9 @@ fn check_every_cursor(directory: &Path, steps: usize, what: &str) -> usize {
     let mut entries = 0;
     for api in Api::OURS {
         let mut reader = api.open(directory);
-        let mut straight = reader.walk(Direction::Forward, |reader| reader.cursor());
         for direction in [Direction::Forward, Direction::Backward] {
+            reader.seek(&Seek::start_of(direction));
+            let straight = reader.walk(direction, |reader| reader.cursor());
             for (position, cursor) in straight.iter().enumerate() {
                 reader.seek(&Seek::Cursor(cursor.clone()));
                 for offset in 0..steps {
@@ -28,9 +29,8 @@ fn check_every_cursor(directory: &Path, steps: usize, what: &str) -> usize {
                     );
                 }
             }
-            straight.reverse();
+            entries = straight.len();
         }
-        entries = straight.len();
     }
     entries
 }
