@@ -60,6 +60,7 @@ pub fn root() -> bool {
     available(rustix::process::geteuid().is_root(), "it needs root")
 }
 
+#[allow(clippy::explicit_write)]
 fn available(present: bool, reason: &str) -> bool {
     if !present {
         assert!(std::env::var_os("CI").is_none(), "cannot run: {reason}");
