@@ -94,6 +94,21 @@ static int send_many(char *field, int count) {
     return (sd_journal_sendv)(fields, count);
 }
 
+extern void *__libc_malloc(size_t size);
+static volatile int allocations;
+
+void *malloc(size_t size) {
+    allocations++;
+    return __libc_malloc(size);
+}
+
+/* A signal handler may call sd_journal_sendv, so it must not allocate. */
+static int allocations_to_send(size_t size) {
+    int before = allocations;
+    SENDV({long_field(size), size});
+    return allocations - before;
+}
+
 /* A name in parentheses is the plain function; without them it is the macro that adds a place. */
 static void send_formats(void) {
     const char *volatile nothing = NULL;
@@ -148,6 +163,7 @@ static void send_vectors(void) {
     SHOW(SENDV({NULL, 5}));
     SHOW(SENDV({long_field(3 << 20), 3 << 20}));
     SHOW(SENDV(FIELD("MESSAGE=by\nmemfd"), {long_field(LARGE), LARGE}));
+    SHOW(allocations_to_send(100) + allocations_to_send(10000));
     SHOW(send_many("A=1", 510));
     SHOW(send_many("A=1", 511));
     SHOW(send_many("A=1\n2", 204));

@@ -193,6 +193,7 @@ fn read_back(transport: &str) -> String {
 fn sending_puts_the_same_bytes_on_the_wire() {
     if settings::root() {
         let output = send("wire", "");
+        assert!(output.contains("allocations_to_send(10000) = 0,"));
         assert!(
             output.contains("memfd of 20971") && output.contains(r"name\12\125\121\120\120\120\12")
         );
