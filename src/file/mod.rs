@@ -187,10 +187,7 @@ impl JournalFile {
     /// Takes in the entries up to `entry_count`, a value that [`Self::live_entry_count`] gave.
     pub fn refresh(&mut self, entry_count: u64) -> Result<()> {
         if let Some(header) = self.extend()? {
-            self.header = Header {
-                n_entries: entry_count,
-                ..header
-            };
+            self.header = self.view.header_as_of(entry_count, header);
         }
         Ok(())
     }
@@ -212,5 +209,38 @@ impl JournalFile {
             .and_then(|size| self.view.extend(size, || shared.reopen()))
             .map_err(|error| error.in_file(&self.path()))?;
         Ok(Some(header))
+    }
+}
+
+impl View {
+    /// `header`, held to an entry count that was read before it.
+    fn header_as_of(&self, entry_count: u64, mut header: Header) -> Header {
+        // The writer may have appended more and archived the file in between. Then it is not
+        // finished for us, and its tail fields are not those of our last entry.
+        if self.live_word(Header::N_ENTRIES_AT) != entry_count {
+            header.state = FileState::Online;
+        }
+        header.n_entries = entry_count;
+        header
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_archived_after_its_count_was_read_can_still_grow() {
+        let mut bytes = std::fs::read("tests/fixtures/sample/system.journal").unwrap();
+        bytes[Header::STATE_AT] = 2;
+        let archived = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&archived, bytes).unwrap();
+        let mut file = JournalFile::open(archived.path().into(), &Arc::default()).unwrap();
+        let count = file.live_entry_count();
+
+        file.refresh(count - 1).unwrap();
+        assert!(file.may_grow() && file.has_news());
+        file.refresh(count).unwrap();
+        assert_eq!(file.header().state, FileState::Archived);
     }
 }

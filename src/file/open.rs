@@ -98,10 +98,8 @@ impl JournalFile {
         let view = View::new(file, addressable(size)?)?;
         if header.state == FileState::Online {
             // The count first, so that the rest of the header is at least as new.
-            header = Header {
-                n_entries: view.live_word(Header::N_ENTRIES_AT),
-                ..Header::parse(view.bytes())?
-            };
+            let entry_count = view.live_word(Header::N_ENTRIES_AT);
+            header = view.header_as_of(entry_count, Header::parse(view.bytes())?);
         }
         let mut journal = Self {
             view,
