@@ -2,6 +2,7 @@
 //! the others are not touched until the read gets to them.
 
 use super::file_cursor::FileCursor;
+use super::groups::Groups;
 use crate::file::Direction;
 use crate::{Header, Id128};
 
@@ -14,6 +15,8 @@ pub(super) struct Lanes {
     slots: Vec<usize>,
     /// Where each lane starts in `slots`, and where the last one ends.
     bounds: Vec<usize>,
+    /// Each lane's place among the leaves of the tournament.
+    seats: Vec<usize>,
 }
 
 /// The boot of all entries, as far as the header shows that they are of one.
@@ -97,14 +100,59 @@ impl Lanes {
             }
         }
         all.bounds.push(all.slots.len());
+        all.seat(cursors);
         all
     }
 
-    /// Each lane's slots, in the order that `direction` meets them.
-    pub fn along(&self, direction: Direction) -> impl Iterator<Item = impl Iterator<Item = usize>> {
-        self.bounds.windows(2).map(move |bounds| {
-            let lane = &self.slots[bounds[0]..bounds[1]];
-            (0..lane.len()).map(move |passed| lane[direction.index(passed, lane.len())])
-        })
+    /// Gives lanes that share a series or a boot a branch of the tournament to themselves. Another
+    /// machine's clock then cannot reorder one machine's entries, or keep two copies from meeting.
+    fn seat(&mut self, cursors: &[FileCursor]) {
+        let lanes = self.bounds.len() - 1;
+        let mut kin = Groups::new(lanes);
+        let mut first_lane_with = foldhash::HashMap::default();
+        for (lane, bounds) in self.bounds.windows(2).enumerate() {
+            for &slot in &self.slots[bounds[0]..bounds[1]] {
+                let header = cursors[slot].file.header();
+                for id in [header.seqnum_id, header.tail_entry_boot_id] {
+                    kin.join(lane, *first_lane_with.entry(id).or_insert(lane));
+                }
+            }
+        }
+        let mut branches = kin.split(0..lanes);
+        // The widest first, so that each starts at a multiple of its width.
+        branches.sort_by_key(|branch| std::cmp::Reverse(branch.len()));
+        self.seats = vec![0; lanes];
+        let mut start = 0;
+        for branch in branches {
+            for (seat, &lane) in (start..).zip(&branch) {
+                self.seats[lane] = seat;
+            }
+            start += branch.len().next_power_of_two();
+        }
+    }
+
+    /// How many leaves the tournament needs.
+    pub fn leaves(&self) -> usize {
+        self.seats
+            .iter()
+            .max()
+            .map_or(1, |last| (last + 1).next_power_of_two())
+    }
+
+    /// Each lane's seat, and its slots in the order that `direction` meets them.
+    pub fn along(
+        &self,
+        direction: Direction,
+    ) -> impl Iterator<Item = (usize, impl Iterator<Item = usize>)> {
+        self.bounds
+            .windows(2)
+            .zip(&self.seats)
+            .map(move |(bounds, &seat)| {
+                let lane = &self.slots[bounds[0]..bounds[1]];
+                (
+                    seat,
+                    (0..lane.len()).map(move |passed| lane[direction.index(passed, lane.len())]),
+                )
+            })
     }
 }

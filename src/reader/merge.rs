@@ -193,14 +193,12 @@ impl Merge {
             .unwrap_or_else(|| Lanes::of(&self.cursors));
         // Each lane keeps its leaf even when it has run out. Where offers beat each other in a
         // circle the draw decides, and a read that is resumed must get the straight read's.
+        let leaves = lanes.leaves();
         self.tree.clear();
-        self.tree
-            .resize(lanes.along(direction).count().next_power_of_two(), NOBODY);
-        let leaves = self.tree.len();
-        let outcome = lanes.along(direction).try_for_each(|lane| {
+        self.tree.resize(2 * leaves, NOBODY);
+        let outcome = lanes.along(direction).try_for_each(|(seat, lane)| {
             let mut before = None::<usize>;
-            let leaf = self.tree.len();
-            self.tree.push(NOBODY);
+            let leaf = leaves + seat;
             for slot in lane {
                 if let Some(before) = before {
                     self.offers[before].successor = Some(slot as u32);

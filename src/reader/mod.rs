@@ -7,6 +7,7 @@ mod entry;
 mod file_cursor;
 mod follow;
 mod gaps;
+mod groups;
 mod lanes;
 mod late;
 mod locate;

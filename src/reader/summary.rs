@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::groups::Groups;
 use super::{Cursor, FileCursor, Merge, Reader};
 use crate::format::EntryObject;
 use crate::{Direction, FileState, Id128, Result};
@@ -216,14 +217,7 @@ pub(crate) fn overlap_groups(mut cursors: Vec<FileCursor>) -> Result<Vec<Vec<Fil
     };
     spans.sort_unstable_by_key(|span| (span.first.boot_id, times(span)));
 
-    // Each file points at a lower one of its group, or at itself.
-    let mut lower: Vec<usize> = (0..cursors.len()).collect();
-    let lowest = |lower: &[usize], mut slot: usize| {
-        while lower[slot] != slot {
-            slot = lower[slot];
-        }
-        slot
-    };
+    let mut groups = Groups::new(cursors.len());
     let mut rest = &spans[..];
     while let Some(start) = rest.first() {
         let mut end = times(start).1;
@@ -235,20 +229,12 @@ pub(crate) fn overlap_groups(mut cursors: Vec<FileCursor>) -> Result<Vec<Vec<Fil
         let cluster;
         (cluster, rest) = rest.split_at(rest.iter().take_while(overlaps).count());
         if cluster.len() > 1 && !are_one_daemons(&mut cursors, cluster)? {
-            let groups: Vec<usize> = cluster
+            cluster
                 .iter()
-                .map(|span| lowest(&lower, span.slot))
-                .collect();
-            let joined = groups.iter().copied().fold(usize::MAX, usize::min);
-            groups.into_iter().for_each(|group| lower[group] = joined);
+                .for_each(|span| groups.join(start.slot, span.slot));
         }
     }
-    let mut groups: Vec<Vec<FileCursor>> = cursors.iter().map(|_| Vec::new()).collect();
-    for (slot, cursor) in cursors.into_iter().enumerate() {
-        groups[lowest(&lower, slot)].push(cursor);
-    }
-    groups.retain(|group| !group.is_empty());
-    Ok(groups)
+    Ok(groups.split(cursors))
 }
 
 /// Whether these are different files of one journald, which gives each entry a number of its own.
