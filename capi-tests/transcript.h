@@ -1,5 +1,5 @@
-/* These programs print what each call returns. tests/system/c_programs.rs builds them against
- * journalkit and against libsystemd 262, and the two transcripts must be equal. */
+/* tests/system/c_programs.rs runs these programs. Those that SHOW what each call returns are built
+ * against journalkit and against libsystemd 262, and the two transcripts must be equal. */
 #ifndef TRANSCRIPT_H
 #define TRANSCRIPT_H
 

@@ -10,6 +10,7 @@ use crate::support::export::{EPOCH, Record, SECOND};
 use crate::support::fixtures::{self, Unpacked};
 use crate::support::image::{Image, Kind, PAGE, State, header};
 use crate::support::reader::{Api, Condition, Direction, Reader, Seek};
+use crate::support::settings;
 use crate::support::writer::{Codec, Format};
 
 const REGULAR: Format = Format {
@@ -151,7 +152,7 @@ fn any_one_array_is_zeroed_or_loops() {
 
 #[test]
 fn random_damage() {
-    for seed in 0..crate::support::settings::seeds(150) {
+    for seed in 0..settings::seeds(150) {
         let mut rng = Rng::with_seed(seed);
         let mut healthy = fixtures::image(rng.choice(Format::TINY.variants()).unwrap());
         healthy.set_state(
@@ -162,6 +163,32 @@ fn random_damage() {
         let mut case = Case::new(&healthy, &[damage]);
         case.what += &format!(", seed {seed}");
         case.check(&mut rng);
+    }
+}
+
+#[test]
+fn several_kinds_of_damage_at_once() {
+    for seed in 0..settings::seeds(60) {
+        let mut rng = Rng::with_seed(seed);
+        let healthy = fixtures::image(rng.choice(Format::TINY.variants()).unwrap());
+        let mut damages: Vec<_> = (0..3).map(|_| Damage::random(&healthy, &mut rng)).collect();
+        damages.sort_by_key(|damage| matches!(damage, Damage::Cut(_)));
+        Case::new(&healthy, &damages).check(&mut rng);
+    }
+}
+
+#[test]
+fn a_header_that_counts_too_few_entries_hides_nothing() {
+    let healthy = fixtures::image(Format::TINY);
+    for value in [0, 1, 100, 199] {
+        Case::new(
+            &healthy,
+            &[Damage::Put {
+                at: header::N_ENTRIES,
+                value,
+            }],
+        )
+        .check(&mut Rng::with_seed(0));
     }
 }
 

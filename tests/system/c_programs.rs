@@ -139,6 +139,13 @@ fn pointers_live_as_long_as_the_entry() {
 }
 
 #[test]
+fn extensions_and_what_they_refuse() {
+    let (directory, fixture) = (TempDir::new().unwrap(), unpacked(Format::TINY));
+    let program = build("extensions", Some(&settings::our_library()), &directory);
+    process::output(valgrind(&program).arg(fixture.directory()));
+}
+
+#[test]
 fn flags_namespaces_roots_and_containers() {
     if !settings::root() {
         return;

@@ -303,10 +303,9 @@ fn generated_sets() {
         let (mut rng, directory) = (Rng::with_seed(seed), TempDir::new().unwrap());
         let scenario = Scenario::random(&mut rng);
         scenario.write(&mut rng, directory.path());
-        let is_steady = scenario.clock == Clock::Steady;
         let promises = Promises {
-            once: is_steady || !scenario.copies,
-            mirror: is_steady,
+            once: !scenario.may_repeat_entries(),
+            mirror: scenario.clock == Clock::Steady,
             same_result: match scenario.clock {
                 // What a binary search finds in unsorted times depends on where it probes.
                 Clock::StepsAnywhere => |call| {

@@ -2,16 +2,16 @@
 
 use std::fs;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use journalkit::NoticeKind;
+use fastrand::Rng;
 use tempfile::TempDir;
 
 use crate::support::export::{Record, SECOND};
 use crate::support::image::{Image, State, header};
-use crate::support::library::{APPEND, INVALIDATE, NOP, STOCK};
+use crate::support::library::{APPEND, INVALIDATE, NOP};
 use crate::support::reader::{Api, Condition, Direction, Reader, Seek};
 use crate::support::writer::Format;
 use crate::support::{damage, process, settings};
@@ -292,7 +292,7 @@ fn deleted_files_are_released_and_what_was_missed_is_reported() {
             file.set_len(0).unwrap();
         }
         assert_eq!(news(&mut reader), all(30..40));
-        assert_eq!(gaps(&mut reader), 20);
+        assert_eq!(reader.entries_in_gaps(), 20);
         let mappings = fs::read_to_string("/proc/self/maps").unwrap();
         let ours = mappings
             .lines()
@@ -314,110 +314,109 @@ fn entries_vacuumed_while_a_shipper_was_down_are_reported() {
         let mut reader = site.follow(api);
         reader.resume(&checkpoint).unwrap();
         assert_eq!(news(&mut reader), all(30..40));
-        assert_eq!(gaps(&mut reader), 20);
+        assert_eq!(reader.entries_in_gaps(), 20);
     });
 }
 
-fn gaps(reader: &mut Box<dyn Reader>) -> u64 {
-    let notices = reader.notices();
-    let gaps = notices
-        .iter()
-        .filter(|notice| notice.kind == NoticeKind::Gap);
-    gaps.filter_map(|notice| notice.lost).sum()
-}
-
-fn log(indexes: Range<u64>) {
-    for index in indexes {
-        let fields = [
-            format!("MESSAGE=entry {index}"),
-            format!("INDEX={index}"),
-            format!("THIRD={}", index % 3),
-        ];
-        STOCK.send(&fields).unwrap();
-    }
-}
-
-/// Follows until the entry `last` has come, and gives the indexes met.
-fn follow_until(reader: &mut Box<dyn Reader>, last: u64) -> Vec<u64> {
-    let (mut got, deadline) = (Vec::new(), Instant::now() + Duration::from_secs(120));
-    while got.last() != Some(&last) {
-        assert!(
-            Instant::now() < deadline,
-            "{} entries came, up to {:?}",
-            got.len(),
-            got.last()
-        );
-        reader.wait(Duration::from_millis(1));
-        got.extend(
-            reader
-                .walk(Direction::Forward, |reader| reader.index())
-                .into_iter()
-                .flatten(),
-        );
-    }
-    got
-}
-
-fn beside_journald(configuration: &str) -> bool {
-    settings::root()
-        && process::in_own_process(|test| process::beside_private_journald(configuration, test))
-}
-
 #[test]
-fn journald_rotates_a_hundred_times() {
-    const ENTRIES: u64 = 50_000;
-    if !beside_journald("SystemMaxFileSize=1M\nSystemMaxFiles=1000\nSystemMaxUse=2G") {
-        return;
-    }
-    let journal = Path::new("/var/log/journal");
-    std::thread::scope(|scope| {
-        for api in Api::OURS {
-            for every in [1, 3] {
-                let mut reader = api.open(journal);
-                if every == 3 {
-                    reader.add(&Condition::Is("THIRD=0".into()));
+fn an_idle_follower_sleeps() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..5);
+        let mut reader = site.follow(api);
+        assert_eq!(news(&mut reader), all(0..5));
+        let sleeps = || {
+            let status = fs::read_to_string("/proc/thread-self/status").unwrap();
+            let line = status
+                .lines()
+                .find(|line| line.starts_with("voluntary_ctxt"))
+                .unwrap();
+            line.split_whitespace()
+                .last()
+                .unwrap()
+                .parse::<u64>()
+                .unwrap()
+        };
+        let (before, start, timeout) = (sleeps(), Instant::now(), Duration::from_millis(300));
+        assert_eq!(reader.wait(timeout), NOP);
+        assert!(start.elapsed() >= timeout);
+        // A loop that spins never sleeps, and one that polls sleeps often.
+        assert!((1..10).contains(&(sleeps() - before)));
+    });
+}
+
+/// Three machines with clocks far apart append and rotate at random. The follower reads a few
+/// entries at a time and restarts from checkpoints, and files that it has finished are deleted.
+#[test]
+fn random_appends_rotations_and_restarts() {
+    for seed in 0..settings::seeds(12) {
+        on_each_api(|api, site| {
+            let mut rng = Rng::with_seed(seed);
+            let is_filtered = rng.bool();
+            let is_wanted = |index: &u64| !is_filtered || index % 8 == 6;
+            let start = || {
+                let mut reader = site.follow(api);
+                if is_filtered {
+                    reader.add(&Condition::Is("PRIORITY=6".into()));
                 }
-                scope.spawn(move || {
-                    let expected: Vec<_> = (0..ENTRIES).step_by(every).collect();
-                    let got = follow_until(&mut reader, *expected.last().unwrap());
-                    let fault = got
-                        .iter()
-                        .zip(&expected)
-                        .find(|(got, expected)| got != expected);
-                    assert_eq!(
-                        fault,
-                        None,
-                        "{api:?}, every {every}: {:?}",
-                        reader.notices()
-                    );
-                    assert_eq!(reader.notices(), [], "{api:?}, every {every}");
-                });
+                reader
+            };
+            let mut reader = start();
+            assert_eq!(news(&mut reader), []);
+            let (mut written, mut got, mut archives) = (0, Vec::new(), Vec::new());
+            for turn in 0..40 {
+                let machine = rng.u64(..3);
+                let live = site.path(&format!("{machine}.journal"));
+                match rng.u8(..10) {
+                    0..4 => {
+                        let indexes = written..written + rng.u64(1..20);
+                        written = indexes.end;
+                        let of_machine = |index: u64| {
+                            let numbered = Record::numbered(index);
+                            let realtime = numbered.realtime - machine * 1000 * SECOND;
+                            let mut record =
+                                Record::new(realtime, numbered.monotonic, (machine + 1).into());
+                            record.payloads.extend_from_slice(&numbered.payloads[1..]);
+                            record
+                        };
+                        Format::TINY.write(&live, indexes.map(of_machine));
+                    }
+                    4 if live.exists() => {
+                        let archive = site.path(&format!("{machine}@{turn}.journal"));
+                        fs::rename(live, &archive).unwrap();
+                        Image::edit(&archive, |image| image.set_state(State::Archived));
+                        archives.push(archive);
+                    }
+                    5 => {
+                        let checkpoint = reader.checkpoint();
+                        reader = start();
+                        reader.resume(&checkpoint).unwrap();
+                    }
+                    6 => {
+                        got.extend(news(&mut reader));
+                        archives
+                            .drain(..)
+                            .for_each(|path| fs::remove_file(path).unwrap());
+                    }
+                    _ => {
+                        if rng.bool() {
+                            reader.wait(Duration::ZERO);
+                        }
+                        for _ in 0..rng.u8(..8) {
+                            if reader.step(Direction::Forward).unwrap() {
+                                got.extend(reader.index());
+                            }
+                        }
+                    }
+                }
+                assert_eq!(reader.notices(), [], "seed {seed}, turn {turn}");
             }
-        }
-        log(0..ENTRIES);
-    });
-    let files = crate::support::fixtures::list(&crate::support::fixtures::list(journal)[0]).len();
-    assert!(files > 70, "only {files} files");
-}
-
-#[test]
-fn journald_flushes_from_run_to_a_directory_that_appears_later() {
-    if !beside_journald("") {
-        return;
+            got.extend(news(&mut reader));
+            got.sort_unstable();
+            assert_eq!(
+                got,
+                Vec::from_iter((0..written).filter(is_wanted)),
+                "seed {seed}"
+            );
+        });
     }
-    let journalctl = |verb| process::output(Command::new("journalctl").arg(verb));
-    journalctl("--relinquish-var");
-    fs::remove_dir_all("/var/log/journal").unwrap();
-    let mut readers = Api::OURS.map(Api::open_local);
-    log(0..100);
-    for reader in &mut readers {
-        assert_eq!(follow_until(reader, 99), all(0..100));
-    }
-    log(100..200);
-    journalctl("--flush");
-    log(200..300);
-    for reader in &mut readers {
-        assert_eq!(follow_until(reader, 299), all(100..300));
-    }
-    assert!(fs::read_dir("/run/log/journal").unwrap().next().is_none());
 }

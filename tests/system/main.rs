@@ -8,6 +8,7 @@ mod differential;
 mod extensions;
 mod fixtures;
 mod following;
+mod journald;
 mod limits;
 mod resuming;
 mod scenarios;

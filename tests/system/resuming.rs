@@ -56,6 +56,9 @@ fn on_generated_sets() {
     for seed in 0..settings::seeds(20) {
         let (mut rng, directory) = (Rng::with_seed(seed), TempDir::new().unwrap());
         let scenario = Scenario::random(&mut rng);
+        if scenario.may_repeat_entries() {
+            continue;
+        }
         scenario.write(&mut rng, directory.path());
         check_every_cursor(directory.path(), 30, &format!("seed {seed}, {scenario:?}"));
     }

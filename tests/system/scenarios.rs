@@ -50,6 +50,11 @@ impl Scenario {
         }
     }
 
+    /// Whether a copy in another series can sort before files that its original comes after.
+    pub fn may_repeat_entries(self) -> bool {
+        self.copies && self.shared_series && self.reboots && self.clock != Clock::Steady
+    }
+
     pub fn write(self, rng: &mut Rng, directory: &Path) {
         for machine in 1..=self.machines {
             self.write_machine(rng, directory, machine);

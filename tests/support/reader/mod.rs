@@ -138,6 +138,17 @@ impl dyn Reader {
         payloads
     }
 
+    /// Takes the notices, and adds up the entries that their gaps count.
+    pub fn entries_in_gaps(&mut self) -> u64 {
+        let gaps = self
+            .notices()
+            .into_iter()
+            .filter(|notice| notice.kind == NoticeKind::Gap);
+        gaps.inspect(|gap| println!("{gap:?}"))
+            .filter_map(|gap| gap.lost)
+            .sum()
+    }
+
     /// The entry's `INDEX` field.
     pub fn index(&mut self) -> Option<u64> {
         Some(
