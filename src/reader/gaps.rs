@@ -8,7 +8,7 @@ use super::Reader;
 use super::checkpoint::{Mark, Stamp};
 use super::late::find_copy;
 use super::sources::{Events, Origin};
-use crate::file::JournalFile;
+use crate::file::{END, JournalFile};
 use crate::{Direction, Id128, Notice, NoticeKind};
 
 impl Reader {
@@ -25,18 +25,17 @@ impl Reader {
             }
             return;
         }
-        // What was appended since the file was last asked counts as unread.
-        let Ok(mark) = self.merge.mark_at(slot, frontier) else {
+        // What was appended since the file was last asked counts as unread, unless none of it matches.
+        let has_more = self.merge.cursors[slot].has_entries_after(frontier);
+        let Ok(mark) = self
+            .merge
+            .mark_at(slot, if has_more { frontier } else { END })
+        else {
             return;
         };
         self.late.remember(mark);
-        let cursor = &mut self.merge.cursors[slot];
-        let Some((_, last)) = cursor
-            .ends()
-            .ok()
-            .flatten()
-            .filter(|_| cursor.has_entries_after(frontier))
-        else {
+        let ends = self.merge.cursors[slot].ends();
+        let Some((_, last)) = ends.ok().flatten().filter(|_| has_more) else {
             return;
         };
         let others = self
