@@ -18,10 +18,9 @@ impl Reader {
         let frontier = self.merge.frontier(slot);
         if self.merge.cursors[slot].file.is_wiped() {
             let is_exhausted = self.merge.is_exhausted(slot);
-            let cursor = &mut self.merge.cursors[slot];
-            let unread = cursor.unread_entries(frontier);
-            if !is_exhausted && unread != Some(0) {
-                cursor.abandon(WHY, unread);
+            let unread = self.merge.cursors[slot].unread_entries(frontier);
+            if !is_exhausted && unread != Some(0) && !self.has_rewritten_twin(slot) {
+                self.merge.cursors[slot].abandon(WHY, unread);
             }
             return;
         }
@@ -35,7 +34,11 @@ impl Reader {
         };
         self.late.remember(mark);
         let ends = self.merge.cursors[slot].ends();
-        let Some((_, last)) = ends.ok().flatten().filter(|_| has_more) else {
+        let Some((_, last)) = ends
+            .ok()
+            .flatten()
+            .filter(|_| has_more && !self.has_rewritten_twin(slot))
+        else {
             return;
         };
         let others = self
@@ -50,6 +53,22 @@ impl Reader {
         {
             self.merge.cursors[slot].abandon(WHY, Some(mark.unread));
         }
+    }
+
+    /// On btrfs journald writes an archive anew, so a file can be open twice. The last one to go
+    /// accounts for both.
+    fn has_rewritten_twin(&self, slot: usize) -> bool {
+        let ours = self.merge.cursors[slot].file.header();
+        self.merge
+            .cursors
+            .iter()
+            .enumerate()
+            .any(|(other, cursor)| {
+                let theirs = cursor.file.header();
+                other != slot
+                    && theirs.file_id == ours.file_id
+                    && theirs.n_entries >= ours.n_entries
+            })
     }
 
     /// Reports what was lost with the files of a checkpoint that are no longer there.
