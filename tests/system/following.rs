@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::support::export::{Record, SECOND};
 use crate::support::image::{Image, State, header};
-use crate::support::library::{APPEND, INVALIDATE, NOP};
+use crate::support::library::{APPEND, INVALIDATE, NOP, OURS, STOCK};
 use crate::support::reader::{Api, Condition, Direction, Reader, Seek};
 use crate::support::writer::Format;
 use crate::support::{damage, process, settings};
@@ -319,6 +319,25 @@ fn entries_vacuumed_while_a_shipper_was_down_are_reported() {
 }
 
 #[test]
+fn usage_is_stocks_after_each_wait() {
+    let site = Site(TempDir::new().unwrap());
+    site.append("a.journal", 0..5);
+    let mut journals =
+        [&*OURS, &*STOCK].map(|library| library.open_directory(site.0.path()).unwrap());
+    let mut usage = || {
+        let [ours, stock] = journals.each_mut().map(|journal| {
+            journal.with_number("wait", 0).unwrap();
+            journal.number("get_usage").unwrap()
+        });
+        assert_eq!(ours, stock);
+        ours
+    };
+    let before = usage();
+    site.append("b.journal", 5..10);
+    assert!(usage() > before);
+}
+
+#[test]
 fn an_idle_follower_sleeps() {
     on_each_api(|api, site| {
         site.append("a.journal", 0..5);
@@ -384,6 +403,11 @@ fn random_appends_rotations_and_restarts() {
                         let archive = site.path(&format!("{machine}@{turn}.journal"));
                         fs::rename(live, &archive).unwrap();
                         Image::edit(&archive, |image| image.set_state(State::Archived));
+                        // On btrfs, journald then writes the archive anew.
+                        if rng.bool() {
+                            fs::copy(&archive, site.path("staging/copy")).unwrap();
+                            fs::rename(site.path("staging/copy"), &archive).unwrap();
+                        }
                         archives.push(archive);
                     }
                     5 => {

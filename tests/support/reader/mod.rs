@@ -144,9 +144,7 @@ impl dyn Reader {
             .notices()
             .into_iter()
             .filter(|notice| notice.kind == NoticeKind::Gap);
-        gaps.inspect(|gap| println!("{gap:?}"))
-            .filter_map(|gap| gap.lost)
-            .sum()
+        gaps.filter_map(|gap| gap.lost).sum()
     }
 
     /// The entry's `INDEX` field.
