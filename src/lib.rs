@@ -17,6 +17,7 @@
 //! | port code from libsystemd | [`SdJournal`] |
 //! | follow, and resume after a restart | [`Reader::wait`], [`Checkpoint`] |
 //! | learn what was skipped, mended or lost | [`Reader::notices`] |
+//! | print entries as journalctl does | [`output`] |
 //! | log, or look up this machine's IDs | [`host`] |
 //!
 //! Files are mapped into memory. So that one which shrinks cannot kill the process, opening the
@@ -28,6 +29,7 @@ mod file;
 mod filter;
 mod format;
 pub mod host;
+pub mod output;
 mod reader;
 
 #[cfg(all(feature = "capi", target_os = "linux"))]

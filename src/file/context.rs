@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io::Write;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::residency::Residency;
@@ -17,7 +18,7 @@ pub(crate) struct Context {
     pub policy: DamagePolicy,
     /// One file was scanned, so the next ones probably will be.
     pub(super) is_scanning: AtomicBool,
-    print_notices: bool,
+    pub print_notices: AtomicBool,
     notices: Mutex<VecDeque<Notice>>,
     pub(super) residency: Mutex<Residency>,
 }
@@ -26,14 +27,14 @@ impl Context {
     pub fn new(policy: DamagePolicy, print_notices: bool) -> Arc<Self> {
         Arc::new(Self {
             policy,
-            print_notices,
+            print_notices: print_notices.into(),
             ..Self::default()
         })
     }
 
     #[cold]
     pub fn report(&self, notice: Notice) {
-        if self.print_notices {
+        if self.print_notices.load(Relaxed) {
             let _ = std::io::stderr().write_all(format!("journalkit: {notice}\n").as_bytes());
         }
         let mut notices = self.notices();

@@ -222,7 +222,7 @@ impl Row {
 
     /// Makes the payload at `offset` ready for [`Row::prepared`]. False if salvage leaves it out.
     #[inline(never)]
-    fn prepare(&mut self, file: &JournalFile, offset: u64) -> Result<bool> {
+    pub fn prepare(&mut self, file: &JournalFile, offset: u64) -> Result<bool> {
         let Err(fault) = self.expand(file, offset) else {
             return Ok(true);
         };
@@ -265,7 +265,7 @@ impl Row {
             .binary_search_by_key(&origin, |payload| payload.origin)
     }
 
-    fn prepared<'a>(&'a self, file: &'a JournalFile, offset: u64) -> Option<&'a [u8]> {
+    pub fn prepared<'a>(&'a self, file: &'a JournalFile, offset: u64) -> Option<&'a [u8]> {
         let (flags, stored) = file.arena().stored(offset).ok()?;
         if Codec::from_flags(flags) == Ok(None) {
             return Some(stored);

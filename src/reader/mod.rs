@@ -105,6 +105,17 @@ impl Reader {
         self.context.notices().iter().cloned().collect()
     }
 
+    /// From now on, also prints each notice to standard error as it arises.
+    pub fn print_notices(&mut self) {
+        let prints = &self.context.print_notices;
+        prints.store(true, std::sync::atomic::Ordering::Relaxed);
+    }
+
+    /// The directories that were searched for files.
+    pub fn directories(&self) -> Vec<PathBuf> {
+        self.list().directories
+    }
+
     /// Takes the oldest notice. Only the latest 65,536 are kept.
     pub fn take_notice(&mut self) -> Option<Notice> {
         self.context.notices().pop_front()

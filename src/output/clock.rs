@@ -1,0 +1,127 @@
+//! Times as text. The C library breaks them down, so that `TZ` means what it means to journalctl.
+
+use std::ffi::CStr;
+use std::ops::Range;
+
+const MICROS: u64 = 1_000_000;
+/// The last time that systemd prints in full: 9999-12-30 23:59:59 UTC.
+const LATEST: u64 = 253_402_214_399 * MICROS;
+const WEEKDAYS: [&str; 7] = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Calendar {
+    /// `Nov 14 22:13:20`
+    Syslog,
+    /// `2023-11-14T22:13:20+00:00`
+    Iso,
+    /// `Tue 2023-11-14 22:13:20 UTC`
+    Full,
+}
+
+/// Prints times in one style. It remembers the text of the minute that it printed last.
+pub(super) struct Clock {
+    calendar: Calendar,
+    is_precise: bool,
+    utc: bool,
+    minute: Range<u64>,
+    before_seconds: Vec<u8>,
+    after_seconds: Vec<u8>,
+}
+
+impl Clock {
+    pub fn new(calendar: Calendar, is_precise: bool, utc: bool) -> Self {
+        let (before_seconds, after_seconds) = Default::default();
+        Self { calendar, is_precise, utc, minute: 0..0, before_seconds, after_seconds }
+    }
+
+    #[inline]
+    pub fn push(&mut self, out: &mut Vec<u8>, time: u64) {
+        let seconds = time / MICROS;
+        if self.calendar == Calendar::Full && time > LATEST {
+            let fraction: &[u8] = if self.is_precise { b".XXXXXX" } else { b"" };
+            let zone: &[u8] = if self.utc { b" UTC" } else { b"" };
+            return super::push(out, [b"--- XXXX-XX-XX XX:XX:XX", fraction, zone]);
+        }
+        if !self.minute.contains(&seconds) {
+            self.enter_minute(seconds);
+        }
+        out.extend_from_slice(&self.before_seconds);
+        push_digits::<2>(out, seconds.wrapping_add(60).wrapping_sub(self.minute.end));
+        if self.is_precise {
+            out.push(b'.');
+            push_digits::<6>(out, time);
+        }
+        out.extend_from_slice(&self.after_seconds);
+    }
+
+    #[cold]
+    #[allow(unsafe_code)]
+    fn enter_minute(&mut self, seconds: u64) {
+        let time = seconds.try_into().unwrap_or_default();
+        // SAFETY: all zeros are a valid `tm`, and both pointers are to live values.
+        let parts = unsafe {
+            let mut parts: libc::tm = std::mem::zeroed();
+            match self.utc {
+                true => libc::gmtime_r(&time, &mut parts),
+                false => libc::localtime_r(&time, &mut parts),
+            };
+            parts
+        };
+        let text = |pattern: &CStr| {
+            let mut text = [0_u8; 128];
+            // SAFETY: the buffer's size is given, and the pattern ends in NUL.
+            let length = unsafe {
+                libc::strftime(text.as_mut_ptr().cast(), text.len(), pattern.as_ptr(), &parts)
+            };
+            text[..length].to_vec()
+        };
+        let end = seconds + 60 - parts.tm_sec as u64;
+        self.minute = end.saturating_sub(60)..end;
+        (self.before_seconds, self.after_seconds) = match self.calendar {
+            Calendar::Syslog => (text(c"%b %d %H:%M:"), Vec::new()),
+            Calendar::Iso => {
+                let minutes = parts.tm_gmtoff / 60;
+                let offset = format!("{:+03}:{:02}", minutes / 60, (minutes % 60).abs());
+                (text(c"%Y-%m-%dT%H:%M:"), offset.into())
+            }
+            Calendar::Full => {
+                let weekday = WEEKDAYS[parts.tm_wday as usize].as_bytes();
+                let mut zone = if self.utc { b" UTC".into() } else { text(c" %Z") };
+                zone.truncate(zone.trim_ascii_end().len());
+                ([weekday, &text(c" %Y-%m-%d %H:%M:")].concat(), zone)
+            }
+        };
+    }
+}
+
+/// Appends the last `N` decimal digits of `number`.
+#[inline(always)]
+fn push_digits<const N: usize>(out: &mut Vec<u8>, mut number: u64) {
+    let mut digits = [0; N];
+    for digit in digits.iter_mut().rev() {
+        *digit = b'0' + (number % 10) as u8;
+        number /= 10;
+    }
+    out.extend_from_slice(&digits);
+}
+
+/// Appends microseconds as seconds, whose whole part takes at least `width` columns.
+pub(super) fn push_seconds(out: &mut Vec<u8>, time: u64, width: usize) {
+    let mut digits = itoa::Buffer::new();
+    let whole = digits.format(time / MICROS).as_bytes();
+    out.resize(out.len() + width.saturating_sub(whole.len()), b' ');
+    super::push(out, [whole, b"."]);
+    push_digits::<6>(out, time);
+}
+
+/// Microseconds since the epoch as systemd prints them, in UTC or in local time.
+///
+/// ```
+/// let text = journalkit::output::timestamp(1_700_000_000_000_000, true);
+/// assert_eq!(text, "Tue 2023-11-14 22:13:20 UTC");
+/// ```
+pub fn timestamp(realtime: u64, utc: bool) -> String {
+    let mut text = Vec::new();
+    Clock::new(Calendar::Full, false, utc).push(&mut text, realtime);
+    String::from_utf8_lossy(&text).into_owned()
+}

@@ -1,0 +1,280 @@
+//! Prints many entries in order, on several threads and in bounded memory.
+//!
+//! Each thread takes a batch of entries from the reader, formats it, and writes it when the batch
+//! before it is out. So nothing is queued, and an entry is read and printed by the same core.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use foldhash::HashMap;
+
+use super::{Formatter, Mode};
+use crate::file::{JournalFile, admit_thread};
+use crate::format::EntryObject;
+use crate::{Cursor, Direction, Error, Id128, Reader, Result};
+
+/// A shorter output is over before a second thread would help.
+const ENTRIES_BEFORE_THREADS: u64 = 2048;
+/// More would only wait for the reader or the output.
+const MOST_THREADS: usize = 4;
+/// What one write should carry: little enough to be written from the processor's cache.
+const WRITE_SIZE: usize = 256 << 10;
+/// A batch of unexpectedly large entries is written in parts of this size.
+const LARGEST_BUFFER: usize = 4 << 20;
+const LARGEST_BATCH: usize = 2048;
+
+/// Which entries [`Formatter::print`] takes from a reader. The default is all that follow.
+#[derive(Clone, Copy, Debug)]
+pub struct Walk<'a> {
+    /// The way to step.
+    pub direction: Direction,
+    /// Start with the entry that the reader is on, not with a step.
+    pub includes_current: bool,
+    /// Stop after this many entries. Those that the format's search rejects do not count.
+    pub limit: Option<u64>,
+    /// Stop soon after this is set, as by a signal. Every entry stepped to is still printed.
+    pub stop: Option<&'a AtomicBool>,
+}
+
+impl Default for Walk<'_> {
+    fn default() -> Self {
+        Self { direction: Direction::Forward, includes_current: false, limit: None, stop: None }
+    }
+}
+
+/// The reader, and what is left of the walk.
+struct Source<'a> {
+    reader: &'a mut Reader,
+    walk: Walk<'a>,
+    is_over: bool,
+    previous_boot: Option<Id128>,
+    last_cursor: Option<Cursor>,
+    batches: u64,
+}
+
+impl Source<'_> {
+    #[inline(always)]
+    fn step(&mut self) -> Result<bool> {
+        self.is_over = self.is_over
+            || self.walk.limit == Some(0)
+            || self.walk.stop.is_some_and(|stop| stop.load(Relaxed))
+            || !(std::mem::take(&mut self.walk.includes_current) || self.reader.step(self.walk.direction)?);
+        Ok(!self.is_over)
+    }
+
+    #[inline(always)]
+    fn count_one(&mut self) {
+        if let Some(limit) = &mut self.walk.limit {
+            *limit -= 1;
+        }
+    }
+
+    fn fill(&mut self, batch: &mut Batch, size: usize) -> Result<()> {
+        while batch.entries.len() < size && self.step()? {
+            let (file, entry) = self.reader.current()?;
+            batch.add(file, entry);
+            self.count_one();
+        }
+        if let Some((place, entry)) = batch.entries.last() {
+            self.previous_boot = Some(entry.boot_id);
+            self.last_cursor = Some(Cursor::of(batch.files[*place].header().seqnum_id, entry));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Batch {
+    /// Each with its place in `files`.
+    entries: Vec<(usize, EntryObject)>,
+    files: Vec<JournalFile>,
+    places: HashMap<(u64, usize), usize>,
+    latest: ((u64, usize), usize),
+}
+
+impl Batch {
+    fn clear(&mut self) {
+        self.entries.clear();
+        self.files.clear();
+        self.places.clear();
+        self.latest = Default::default();
+    }
+
+    #[inline(always)]
+    fn add(&mut self, file: &JournalFile, entry: &EntryObject) {
+        // A clone does not see what the file grows by.
+        let key = (file.serial(), file.arena().bytes.len());
+        if key != self.latest.0 {
+            let place = self.places.entry(key).or_insert_with(|| {
+                self.files.push(file.clone());
+                self.files.len() - 1
+            });
+            self.latest = (key, *place);
+        }
+        self.entries.push((self.latest.1, *entry));
+    }
+}
+
+struct Sink<'a> {
+    out: &'a mut (dyn Write + Send),
+    /// The number of the batch that may write.
+    turn: u64,
+    printed: u64,
+    /// Ends all threads.
+    failure: Option<Error>,
+}
+
+struct Pipeline<'a> {
+    source: Mutex<Source<'a>>,
+    sink: Mutex<Sink<'a>>,
+    turn_changed: Condvar,
+}
+
+/// Keeps a panic in one thread from leaving the others waiting for their turn.
+struct Alarm<'a, 'b>(&'a Pipeline<'b>);
+
+impl Drop for Alarm<'_, '_> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            lock(&self.0.sink).failure = Some(Error::invalid("a thread panicked"));
+            self.0.turn_changed.notify_all();
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn write(out: &mut dyn Write, text: &mut Vec<u8>) -> Result<()> {
+    let written = out.write_all(text).and_then(|()| out.flush());
+    text.clear();
+    written.map_err(|error| {
+        let cause = format!("cannot write the output: {error}");
+        Error::os(Error::from(error).errno(), cause)
+    })
+}
+
+impl<'a> Pipeline<'a> {
+    /// Writes `text` once it is the turn of batch `number`. `None` if a thread has failed.
+    fn write(&self, number: u64, text: &mut Vec<u8>) -> Option<MutexGuard<'_, Sink<'a>>> {
+        let must_wait = |sink: &mut Sink| sink.turn != number && sink.failure.is_none();
+        let waited = self.turn_changed.wait_while(lock(&self.sink), must_wait);
+        let mut sink = waited.unwrap_or_else(PoisonError::into_inner);
+        if sink.failure.is_none() {
+            sink.failure = write(sink.out, text).err();
+        }
+        sink.failure.is_none().then_some(sink)
+    }
+
+    fn work(&self, formatter: &mut Formatter) {
+        let _alarm = Alarm(self);
+        admit_thread();
+        let (mut batch, mut text, mut size) = (Batch::default(), Vec::new(), 256);
+        while let Some(bytes) = self.print_batch(formatter, &mut batch, size, &mut text) {
+            size = (size * WRITE_SIZE / bytes.max(1)).clamp(16, LARGEST_BATCH);
+        }
+        self.turn_changed.notify_all();
+    }
+
+    /// Gives the size of the batch's text, or `None` at the end.
+    fn print_batch(&self, formatter: &mut Formatter, batch: &mut Batch, size: usize, text: &mut Vec<u8>) -> Option<usize> {
+        batch.clear();
+        let mut source = Some(lock(&self.source)).filter(|source| !source.is_over)?;
+        let number = source.batches;
+        source.batches += 1;
+        formatter.previous_boot = source.previous_boot;
+        let mut failure = source.fill(batch, size).err();
+        source.is_over |= failure.is_some();
+        drop(source);
+
+        let (mut printed, mut bytes) = (0, 0);
+        for (place, entry) in &batch.entries {
+            match formatter.entry(&batch.files[*place], entry, text) {
+                Ok(counts) => printed += u64::from(counts),
+                Err(error) => {
+                    failure = Some(error);
+                    break;
+                }
+            }
+            if text.len() >= LARGEST_BUFFER {
+                bytes += text.len();
+                drop(self.write(number, text)?);
+            }
+        }
+        bytes += text.len();
+        let mut sink = self.write(number, text)?;
+        (sink.turn, sink.printed, sink.failure) = (number + 1, sink.printed + printed, failure);
+        drop(sink);
+        self.turn_changed.notify_all();
+        Some(bytes)
+    }
+}
+
+impl Formatter {
+    /// Steps through `reader` and writes its entries to `out`, which needs no buffer of its own.
+    /// Gives the number of entries, less those that the format's search rejected.
+    ///
+    /// The first entry is written at once. A long output is formatted on up to four threads. The
+    /// reader is left on the last entry, so a follower calls this again after each wait.
+    ///
+    /// # Errors
+    /// Those of [`Reader::step`], of [`Self::append`] and of `out`. All entries before the failing
+    /// one are written, but the reader may have gone past it.
+    pub fn print(&mut self, reader: &mut Reader, walk: Walk, out: &mut (dyn Write + Send)) -> Result<u64> {
+        let mut source = Source { reader, walk, is_over: false, previous_boot: None, last_cursor: None, batches: 0 };
+        // In these two cases an entry's fate depends on how the ones before it were printed.
+        let is_serial = self.format.mode == Mode::ShortDelta || self.format.search.is_some() && walk.limit.is_some();
+        let mut text = Vec::new();
+        let printed = self.print_serially(&mut source, is_serial, &mut text, out);
+        write(out, &mut text)?;
+        let printed = printed?;
+        if source.is_over {
+            return Ok(printed);
+        }
+
+        source.previous_boot = self.previous_boot;
+        let pipeline = Pipeline {
+            source: Mutex::new(source),
+            sink: Mutex::new(Sink { out, turn: 0, printed, failure: None }),
+            turn_changed: Condvar::new(),
+        };
+        thread::scope(|scope| {
+            for _ in 1..thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS) {
+                let (pipeline, format) = (&pipeline, self.format.clone());
+                // Where a thread cannot be had, the others do its share.
+                let _ = thread::Builder::new().spawn_scoped(scope, move || pipeline.work(&mut Self::new(format)));
+            }
+            pipeline.work(self);
+        });
+        let (source, mut sink) = (lock(&pipeline.source), lock(&pipeline.sink));
+        self.previous_boot = source.previous_boot;
+        self.last_cursor = source.last_cursor.or(self.last_cursor);
+        sink.failure.take().map_or(Ok(sink.printed), Err)
+    }
+
+    fn print_serially(&mut self, source: &mut Source, to_the_end: bool, text: &mut Vec<u8>, out: &mut dyn Write) -> Result<u64> {
+        let (mut seen, mut printed) = (0, 0);
+        while (to_the_end || seen < ENTRIES_BEFORE_THREADS) && source.step()? {
+            let (file, entry) = source.reader.current()?;
+            self.last_cursor = Some(Cursor::of(file.header().seqnum_id, entry));
+            if self.entry(file, entry, text)? {
+                printed += 1;
+                source.count_one();
+            }
+            seen += 1;
+            let is_due = printed == 1 || seen % ENTRIES_BEFORE_THREADS == 0;
+            if is_due && !text.is_empty() || text.len() >= WRITE_SIZE / 4 {
+                write(out, text)?;
+            }
+        }
+        Ok(printed)
+    }
+
+    /// The last entry that [`Self::print`] stepped to, even if its file is gone by now.
+    pub fn last_cursor(&self) -> Option<Cursor> {
+        self.last_cursor
+    }
+}
