@@ -31,7 +31,14 @@ pub(super) struct Clock {
 impl Clock {
     pub fn new(calendar: Calendar, is_precise: bool, utc: bool) -> Self {
         let (before_seconds, after_seconds) = Default::default();
-        Self { calendar, is_precise, utc, minute: 0..0, before_seconds, after_seconds }
+        Self {
+            calendar,
+            is_precise,
+            utc,
+            minute: 0..0,
+            before_seconds,
+            after_seconds,
+        }
     }
 
     #[inline]
@@ -71,7 +78,12 @@ impl Clock {
             let mut text = [0_u8; 128];
             // SAFETY: the buffer's size is given, and the pattern ends in NUL.
             let length = unsafe {
-                libc::strftime(text.as_mut_ptr().cast(), text.len(), pattern.as_ptr(), &parts)
+                libc::strftime(
+                    text.as_mut_ptr().cast(),
+                    text.len(),
+                    pattern.as_ptr(),
+                    &parts,
+                )
             };
             text[..length].to_vec()
         };
@@ -86,7 +98,11 @@ impl Clock {
             }
             Calendar::Full => {
                 let weekday = WEEKDAYS[parts.tm_wday as usize].as_bytes();
-                let mut zone = if self.utc { b" UTC".into() } else { text(c" %Z") };
+                let mut zone = if self.utc {
+                    b" UTC".into()
+                } else {
+                    text(c" %Z")
+                };
                 zone.truncate(zone.trim_ascii_end().len());
                 ([weekday, &text(c" %Y-%m-%d %H:%M:")].concat(), zone)
             }

@@ -24,13 +24,21 @@ pub(super) fn file_link(path: &[u8]) -> Option<Vec<u8>> {
     }
     let absolute = std::env::current_dir().ok()?.join(OsStr::from_bytes(path));
     let system = rustix::system::uname();
-    let url = [b"file://", system.nodename().to_bytes(), absolute.as_os_str().as_bytes()].concat();
+    let url = [
+        b"file://",
+        system.nodename().to_bytes(),
+        absolute.as_os_str().as_bytes(),
+    ]
+    .concat();
     Some(link(&url, path))
 }
 
 pub(super) fn is_documentation_url(url: &[u8]) -> bool {
     let has = |scheme: &&str| url.len() > scheme.len() && url.starts_with(scheme.as_bytes());
-    ["http://", "https://", "file:/", "info:", "man:"].iter().any(has) && is_plain(url)
+    ["http://", "https://", "file:/", "info:", "man:"]
+        .iter()
+        .any(has)
+        && is_plain(url)
 }
 
 impl Formatter {
@@ -49,28 +57,48 @@ impl Formatter {
         };
         Ok(Some(catalog::substitute(text, |name| {
             let value = &self.row.get(file, name).ok()??[name.len() + 1..];
-            Some(if self.format.escapes() { defused(value).into() } else { value.into() })
+            Some(if self.format.escapes() {
+                defused(value).into()
+            } else {
+                value.into()
+            })
         })))
     }
 
     /// Appends the explanation, if that was asked for.
     #[inline]
     pub(super) fn explain(&mut self, file: &JournalFile, out: &mut Vec<u8>) -> Result<()> {
-        if self.format.catalog && let Some(text) = self.explanation(file)? {
+        if self.format.catalog
+            && let Some(text) = self.explanation(file)?
+        {
             let palette = &self.format.palette;
-            let [normal, grey, green] = [palette.normal, palette.grey, palette.green].map(str::as_bytes);
+            let [normal, grey, green] =
+                [palette.normal, palette.grey, palette.green].map(str::as_bytes);
             let margin = if self.format.ascii { "--" } else { "░░" }.as_bytes();
             for (index, line) in text.trim_ascii().split(|&byte| byte == b'\n').enumerate() {
-                let [first, second] = if index == 0 { [b" ", normal] } else { [normal, b" "] };
-                push(out, [grey, margin, first, second, green, line, normal, b"\n"]);
+                let [first, second] = if index == 0 {
+                    [b" ", normal]
+                } else {
+                    [normal, b" "]
+                };
+                push(
+                    out,
+                    [grey, margin, first, second, green, line, normal, b"\n"],
+                );
             }
         }
         Ok(())
     }
 
     /// A link to `url`, or else to the documentation that the catalog names; empty with neither.
-    pub(super) fn documentation_link(&mut self, file: &JournalFile, mut url: Option<Vec<u8>>) -> Result<Vec<u8>> {
-        if url.is_none() && let Some(text) = self.explanation(file)? {
+    pub(super) fn documentation_link(
+        &mut self,
+        file: &JournalFile,
+        mut url: Option<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        if url.is_none()
+            && let Some(text) = self.explanation(file)?
+        {
             url = (text.split(|&byte| byte == b'\n'))
                 .find_map(|line| line.strip_prefix(b"Documentation:"))
                 .and_then(|urls| urls.trim_ascii().split(u8::is_ascii_whitespace).next())
@@ -78,6 +106,8 @@ impl Formatter {
                 .map(Vec::from);
         }
         let symbol = if self.format.ascii { "[LNK]" } else { "[🡕]" }.as_bytes();
-        Ok(url.map(|url| [&link(&url, symbol)[..], b" "].concat()).unwrap_or_default())
+        Ok(url
+            .map(|url| [&link(&url, symbol)[..], b" "].concat())
+            .unwrap_or_default())
     }
 }

@@ -91,22 +91,47 @@ impl Formatter {
     }
 
     #[inline(always)]
-    pub(super) fn entry(&mut self, file: &JournalFile, entry: &EntryObject, out: &mut Vec<u8>) -> Result<bool> {
+    pub(super) fn entry(
+        &mut self,
+        file: &JournalFile,
+        entry: &EntryObject,
+        out: &mut Vec<u8>,
+    ) -> Result<bool> {
         let start = out.len();
-        self.push_entry(file, entry, out).inspect_err(|_| out.truncate(start))
+        self.push_entry(file, entry, out)
+            .inspect_err(|_| out.truncate(start))
     }
 
-    fn push_entry(&mut self, file: &JournalFile, entry: &EntryObject, out: &mut Vec<u8>) -> Result<bool> {
+    fn push_entry(
+        &mut self,
+        file: &JournalFile,
+        entry: &EntryObject,
+        out: &mut Vec<u8>,
+    ) -> Result<bool> {
         self.row.load(entry);
         let previous = self.previous_boot.replace(entry.boot_id);
         if self.format.mark_boots && previous.is_some_and(|boot| boot != entry.boot_id) {
-            let [bold, normal] = [self.format.palette.bold, self.format.palette.normal].map(str::as_bytes);
-            push(out, [bold, b"-- Boot ", &entry.boot_id.to_hex(), b" --", normal, b"\n"]);
+            let [bold, normal] =
+                [self.format.palette.bold, self.format.palette.normal].map(str::as_bytes);
+            push(
+                out,
+                [
+                    bold,
+                    b"-- Boot ",
+                    &entry.boot_id.to_hex(),
+                    b" --",
+                    normal,
+                    b"\n",
+                ],
+            );
         }
         let mut found = 0..0;
         if let Some(search) = &self.format.search {
-            let outcome = value(&mut self.row, file, b"MESSAGE")?.map_or(Ok(None), |text| search(text));
-            match outcome.map_err(|cause| Error::invalid(cause).in_file(&file.path()).at(entry.offset))? {
+            let outcome =
+                value(&mut self.row, file, b"MESSAGE")?.map_or(Ok(None), |text| search(text));
+            match outcome
+                .map_err(|cause| Error::invalid(cause).in_file(&file.path()).at(entry.offset))?
+            {
                 Some(range) => found = range,
                 None => return Ok(false),
             }
@@ -123,14 +148,21 @@ impl Formatter {
 
     /// The loaded entry's first value of the field `name`.
     #[inline(always)]
-    pub(super) fn value<'a>(&'a mut self, file: &'a JournalFile, name: &[u8]) -> Result<Option<&'a [u8]>> {
+    pub(super) fn value<'a>(
+        &'a mut self,
+        file: &'a JournalFile,
+        name: &[u8],
+    ) -> Result<Option<&'a [u8]>> {
         value(&mut self.row, file, name)
     }
 
     fn cat(&mut self, file: &JournalFile, found: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
         let mut ink = Ink::default();
         if self.format.palette.is_on() {
-            ink = self.format.palette.ink(value(&mut self.row, file, b"PRIORITY")?, false);
+            ink = self
+                .format
+                .palette
+                .ink(value(&mut self.row, file, b"PRIORITY")?, false);
         }
         let mut push_value = |value: Option<&[u8]>, is_message: bool| match value {
             None => {}
@@ -138,7 +170,12 @@ impl Formatter {
             Some(value) if is_message => {
                 let (rest, after) = value.split_at(found.end.min(value.len()));
                 let (before, hit) = rest.split_at(found.start.min(rest.len()));
-                push(out, [ink.on, before, ink.found, hit, ink.on, after, ink.off, b"\n"]);
+                push(
+                    out,
+                    [
+                        ink.on, before, ink.found, hit, ink.on, after, ink.off, b"\n",
+                    ],
+                );
             }
             Some(value) => push(out, [ink.on, value, ink.off, b"\n"]),
         };
@@ -147,7 +184,10 @@ impl Formatter {
         }
         for name in &self.format.fields {
             check_field_name(name.as_bytes())?;
-            push_value(value(&mut self.row, file, name.as_bytes())?, name == "MESSAGE");
+            push_value(
+                value(&mut self.row, file, name.as_bytes())?,
+                name == "MESSAGE",
+            );
         }
         Ok(())
     }

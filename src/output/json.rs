@@ -35,7 +35,10 @@ fn needs_no_escape(byte: u8) -> bool {
 /// `text` is UTF-8.
 fn push_escaped(out: &mut Vec<u8>, mut text: &[u8]) {
     loop {
-        let run = text.iter().take_while(|&&byte| needs_no_escape(byte)).count();
+        let run = text
+            .iter()
+            .take_while(|&&byte| needs_no_escape(byte))
+            .count();
         out.extend_from_slice(&text[..run]);
         text = match text[run..] {
             [] => return,
@@ -179,16 +182,22 @@ impl Style {
                 self.string(out, |out| push_escaped(out, text));
             }
             Json::Bytes(bytes) => {
-                self.list(out, *b"[]", bytes, depth, |out, &byte| self.number(out, byte));
+                self.list(out, *b"[]", bytes, depth, |out, &byte| {
+                    self.number(out, byte)
+                });
             }
             Json::Array(items) => {
-                self.list(out, *b"[]", items, depth, |out, item| self.value(out, item, depth + 1));
+                self.list(out, *b"[]", items, depth, |out, item| {
+                    self.value(out, item, depth + 1)
+                });
             }
-            Json::Object(members) => self.list(out, *b"{}", members, depth, |out, (name, value)| {
-                self.string(out, |out| push_escaped(out, name));
-                self.colon(out);
-                self.value(out, value, depth + 1);
-            }),
+            Json::Object(members) => {
+                self.list(out, *b"{}", members, depth, |out, (name, value)| {
+                    self.string(out, |out| push_escaped(out, name));
+                    self.colon(out);
+                    self.value(out, value, depth + 1);
+                })
+            }
         }
     }
 }

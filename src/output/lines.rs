@@ -98,7 +98,10 @@ impl Layout {
                 match columns.checked_sub(self.indent) {
                     Some(room @ 3..) => {
                         out.resize(out.len() + indent, b' ');
-                        push(out, [on, self.shorten(line, room, is_last).as_bytes(), off, b"\n"]);
+                        push(
+                            out,
+                            [on, self.shorten(line, room, is_last).as_bytes(), off, b"\n"],
+                        );
                     }
                     _ => out.extend(b"...\n"),
                 }
@@ -134,13 +137,22 @@ impl Layout {
             if line.len() <= room {
                 return line.into();
             }
-            let (dots, kept) = if self.ascii { ("...", room - 3) } else { ("…", room - 1) };
+            let (dots, kept) = if self.ascii {
+                ("...", room - 3)
+            } else {
+                ("…", room - 1)
+            };
             let head = (kept * percent + 50) / 100;
             return [&line[..head], dots, &line[line.len() - (kept - head)..]].concat();
         }
         let mut used = 0;
         let mut fitting = |chars: &mut dyn Iterator<Item = char>, limit: usize| -> usize {
-            let fits = |&c: &char| used + width(c) <= limit && { used += width(c); true };
+            let fits = |&c: &char| {
+                used + width(c) <= limit && {
+                    used += width(c);
+                    true
+                }
+            };
             chars.take_while(fits).map(char::len_utf8).sum()
         };
         let (head, rest) = line.split_at(fitting(&mut line.chars(), (room - 1) * percent / 100));

@@ -22,7 +22,12 @@ pub(super) struct Piece {
 }
 
 impl Piece {
-    const NONE: Self = Self { origin: (0, 0), name: 0, length: 0, text: [0; TEXT] };
+    const NONE: Self = Self {
+        origin: (0, 0),
+        name: 0,
+        length: 0,
+        text: [0; TEXT],
+    };
 
     #[inline(always)]
     pub fn push(&self, out: &mut Vec<u8>) {
@@ -98,7 +103,10 @@ impl Memo {
     pub fn name(&mut self, name: &[u8], treatment: impl FnOnce() -> Treatment) -> u32 {
         self.indexes.get(name).copied().unwrap_or_else(|| {
             let index = self.names.len() as u32;
-            self.names.push(Name { treatment: treatment(), printed_in: 0 });
+            self.names.push(Name {
+                treatment: treatment(),
+                printed_in: 0,
+            });
             self.indexes.insert(name.into(), index);
             index
         })

@@ -96,7 +96,10 @@ impl Mode {
 
     /// Whether this is one of the four JSON modes.
     pub fn is_json(self) -> bool {
-        matches!(self, Self::Json | Self::JsonPretty | Self::JsonSse | Self::JsonSeq)
+        matches!(
+            self,
+            Self::Json | Self::JsonPretty | Self::JsonSse | Self::JsonSeq
+        )
     }
 }
 
@@ -148,7 +151,10 @@ pub struct Format {
 impl Format {
     /// The default format in this mode.
     pub fn new(mode: Mode) -> Self {
-        Self { mode, ..Self::default() }
+        Self {
+            mode,
+            ..Self::default()
+        }
     }
 
     /// Whether log text that journalctl would not check must be made safe.

@@ -40,7 +40,12 @@ pub struct Walk<'a> {
 
 impl Default for Walk<'_> {
     fn default() -> Self {
-        Self { direction: Direction::Forward, includes_current: false, limit: None, stop: None }
+        Self {
+            direction: Direction::Forward,
+            includes_current: false,
+            limit: None,
+            stop: None,
+        }
     }
 }
 
@@ -60,7 +65,8 @@ impl Source<'_> {
         self.is_over = self.is_over
             || self.walk.limit == Some(0)
             || self.walk.stop.is_some_and(|stop| stop.load(Relaxed))
-            || !(std::mem::take(&mut self.walk.includes_current) || self.reader.step(self.walk.direction)?);
+            || !(std::mem::take(&mut self.walk.includes_current)
+                || self.reader.step(self.walk.direction)?);
         Ok(!self.is_over)
     }
 
@@ -180,7 +186,13 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Gives the size of the batch's text, or `None` at the end.
-    fn print_batch(&self, formatter: &mut Formatter, batch: &mut Batch, size: usize, text: &mut Vec<u8>) -> Option<usize> {
+    fn print_batch(
+        &self,
+        formatter: &mut Formatter,
+        batch: &mut Batch,
+        size: usize,
+        text: &mut Vec<u8>,
+    ) -> Option<usize> {
         batch.clear();
         let mut source = Some(lock(&self.source)).filter(|source| !source.is_over)?;
         let number = source.batches;
@@ -223,10 +235,23 @@ impl Formatter {
     /// # Errors
     /// Those of [`Reader::step`], of [`Self::append`] and of `out`. All entries before the failing
     /// one are written, but the reader may have gone past it.
-    pub fn print(&mut self, reader: &mut Reader, walk: Walk, out: &mut (dyn Write + Send)) -> Result<u64> {
-        let mut source = Source { reader, walk, is_over: false, previous_boot: None, last_cursor: None, batches: 0 };
+    pub fn print(
+        &mut self,
+        reader: &mut Reader,
+        walk: Walk,
+        out: &mut (dyn Write + Send),
+    ) -> Result<u64> {
+        let mut source = Source {
+            reader,
+            walk,
+            is_over: false,
+            previous_boot: None,
+            last_cursor: None,
+            batches: 0,
+        };
         // In these two cases an entry's fate depends on how the ones before it were printed.
-        let is_serial = self.format.mode == Mode::ShortDelta || self.format.search.is_some() && walk.limit.is_some();
+        let is_serial = self.format.mode == Mode::ShortDelta
+            || self.format.search.is_some() && walk.limit.is_some();
         let mut text = Vec::new();
         let printed = self.print_serially(&mut source, is_serial, &mut text, out);
         write(out, &mut text)?;
@@ -238,14 +263,23 @@ impl Formatter {
         source.previous_boot = self.previous_boot;
         let pipeline = Pipeline {
             source: Mutex::new(source),
-            sink: Mutex::new(Sink { out, turn: 0, printed, failure: None }),
+            sink: Mutex::new(Sink {
+                out,
+                turn: 0,
+                printed,
+                failure: None,
+            }),
             turn_changed: Condvar::new(),
         };
         thread::scope(|scope| {
-            for _ in 1..thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS) {
+            for _ in 1..thread::available_parallelism()
+                .map_or(1, usize::from)
+                .min(MOST_THREADS)
+            {
                 let (pipeline, format) = (&pipeline, self.format.clone());
                 // Where a thread cannot be had, the others do its share.
-                let _ = thread::Builder::new().spawn_scoped(scope, move || pipeline.work(&mut Self::new(format)));
+                let _ = thread::Builder::new()
+                    .spawn_scoped(scope, move || pipeline.work(&mut Self::new(format)));
             }
             pipeline.work(self);
         });
@@ -255,7 +289,13 @@ impl Formatter {
         sink.failure.take().map_or(Ok(sink.printed), Err)
     }
 
-    fn print_serially(&mut self, source: &mut Source, to_the_end: bool, text: &mut Vec<u8>, out: &mut dyn Write) -> Result<u64> {
+    fn print_serially(
+        &mut self,
+        source: &mut Source,
+        to_the_end: bool,
+        text: &mut Vec<u8>,
+        out: &mut dyn Write,
+    ) -> Result<u64> {
         let (mut seen, mut printed) = (0, 0);
         while (to_the_end || seen < ENTRIES_BEFORE_THREADS) && source.step()? {
             let (file, entry) = source.reader.current()?;

@@ -72,7 +72,8 @@ const SIEVE: [u16; 256] = {
 impl Format {
     /// The set of parts that this format looks at.
     fn parts(&self) -> u16 {
-        let set = |is_used: bool, a: Part, b: Part| u16::from(is_used) * (1 << a as u16 | 1 << b as u16);
+        let set =
+            |is_used: bool, a: Part, b: Part| u16::from(is_used) * (1 << a as u16 | 1 << b as u16);
         ((1 << Part::Priority as u16) - 1)
             | set(self.palette.is_on(), Part::Priority, Part::Transport)
             | set(self.mode == Mode::WithUnit, Part::Unit, Part::UserUnit)
@@ -98,7 +99,12 @@ struct Parts<'a>([Option<&'a [u8]>; NAMES.len()]);
 
 impl<'a> Parts<'a> {
     #[inline(always)]
-    fn of(format: &Format, row: &'a mut Row, file: &'a JournalFile, entry: &EntryObject) -> Result<Self> {
+    fn of(
+        format: &Format,
+        row: &'a mut Row,
+        file: &'a JournalFile,
+        entry: &EntryObject,
+    ) -> Result<Self> {
         let (arena, wanted) = (file.arena(), format.parts());
         let mut parts = Self([None; _]);
         for offset in arena.items(entry) {
@@ -117,7 +123,12 @@ impl<'a> Parts<'a> {
     }
 
     #[inline(never)]
-    fn of_compressed(format: &Format, row: &'a mut Row, file: &'a JournalFile, entry: &EntryObject) -> Result<Self> {
+    fn of_compressed(
+        format: &Format,
+        row: &'a mut Row,
+        file: &'a JournalFile,
+        entry: &EntryObject,
+    ) -> Result<Self> {
         let arena = file.arena();
         for offset in arena.items(entry) {
             prepare(row, file, offset)?;
@@ -126,7 +137,9 @@ impl<'a> Parts<'a> {
         for offset in arena.items(entry) {
             let mut payload = row.prepared(file, offset).unwrap_or_default();
             // To shorten lines, journalctl expands no more than this, where the codec lets it stop.
-            if format.columns.is_some() && !format.all && let Ok((flags, _)) = arena.stored(offset)
+            if format.columns.is_some()
+                && !format.all
+                && let Ok((flags, _)) = arena.stored(offset)
                 && matches!(Codec::from_flags(flags), Ok(Some(Codec::Xz | Codec::Zstd)))
             {
                 payload = &payload[..payload.len().min(LONG_VALUE + 1)];
@@ -162,9 +175,15 @@ impl<'a> Parts<'a> {
             width += format.push_name(out, b' ', hostname);
         }
         if shown(Part::Unit).or(shown(Part::UserUnit)).is_some() {
-            let units = [Part::Unit, Part::UserUnit].into_iter().filter_map(|part| self.get(part));
+            let units = [Part::Unit, Part::UserUnit]
+                .into_iter()
+                .filter_map(|part| self.get(part));
             for (unit, &before) in units.zip(b" /") {
-                let unit = if format.escapes() { defused(unit) } else { before_nul(unit).into() };
+                let unit = if format.escapes() {
+                    defused(unit)
+                } else {
+                    before_nul(unit).into()
+                };
                 format.push_name(out, before, &unit);
                 width += self.get(Part::Unit).map_or(0, <[u8]>::len) + 1;
             }
@@ -182,14 +201,24 @@ impl<'a> Parts<'a> {
     }
 
     #[inline(never)]
-    fn push_message(&self, format: &Format, out: &mut Vec<u8>, message: &[u8], indent: usize, mut found: Range<usize>) {
+    fn push_message(
+        &self,
+        format: &Format,
+        out: &mut Vec<u8>,
+        message: &[u8],
+        indent: usize,
+        mut found: Range<usize>,
+    ) {
         let mut message = Cow::from(message);
         if !format.all && !is_plain(&message) {
             message = clean(&message, &mut found).into();
         }
         let mut message = &message[..];
         if format.truncate_newline {
-            message = message.split(|byte| b"\n\r\0".contains(byte)).next().unwrap_or_default();
+            message = message
+                .split(|byte| b"\n\r\0".contains(byte))
+                .next()
+                .unwrap_or_default();
         }
         if !format.all && !is_printable(message) {
             push_blob(out, message.len());
@@ -207,7 +236,14 @@ impl<'a> Parts<'a> {
         });
         let is_audit = self.get(Part::Transport).map(before_nul) == Some(b"audit");
         let ink = format.palette.ink(self.get(Part::Priority), is_audit);
-        Layout { indent, columns, ascii: format.ascii, ink, found }.push(out, linked.as_deref().unwrap_or(message));
+        Layout {
+            indent,
+            columns,
+            ascii: format.ascii,
+            ink,
+            found,
+        }
+        .push(out, linked.as_deref().unwrap_or(message));
     }
 }
 
@@ -220,7 +256,8 @@ pub(super) fn shown_realtime(entry: &EntryObject, source_time: Option<&[u8]>) ->
         })
     };
     let time = source_time.and_then(parse);
-    time.filter(|time| (1..TIME_LIMIT).contains(time)).unwrap_or(entry.realtime)
+    time.filter(|time| (1..TIME_LIMIT).contains(time))
+        .unwrap_or(entry.realtime)
 }
 
 /// The times that an entry is shown with.
@@ -247,17 +284,29 @@ impl Moment {
 }
 
 impl Formatter {
-    pub(super) fn short(&mut self, file: &JournalFile, entry: &EntryObject, found: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
+    pub(super) fn short(
+        &mut self,
+        file: &JournalFile,
+        entry: &EntryObject,
+        found: Range<usize>,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         let mut link = Vec::new();
         if self.format.links {
             let url = Parts::of(&self.format, &mut self.row, file, entry)?.get(Part::Documentation);
-            let url = url.filter(|url| self.format.shows(url) && is_documentation_url(url)).map(Vec::from);
+            let url = url
+                .filter(|url| self.format.shows(url) && is_documentation_url(url))
+                .map(Vec::from);
             link = self.documentation_link(file, url)?;
         }
         let format = &self.format;
         let parts = Parts::of(format, &mut self.row, file, entry)?;
-        let is_hidden = |hidden: &Vec<u8>| parts.get(Part::Identifier).map(before_nul) == Some(hidden);
-        let Some(message) = parts.get(Part::Message).filter(|_| !format.hidden_identifiers.iter().any(is_hidden)) else {
+        let is_hidden =
+            |hidden: &Vec<u8>| parts.get(Part::Identifier).map(before_nul) == Some(hidden);
+        let Some(message) = parts
+            .get(Part::Message)
+            .filter(|_| !format.hidden_identifiers.iter().any(is_hidden))
+        else {
             return Ok(());
         };
 
@@ -267,7 +316,11 @@ impl Formatter {
             Mode::ShortUnix => push_seconds(out, realtime, 10),
             Mode::ShortMonotonic | Mode::ShortDelta => {
                 let monotonic = (entry.monotonic + realtime).saturating_sub(entry.realtime);
-                let moment = Moment { realtime, monotonic, boot_id: entry.boot_id };
+                let moment = Moment {
+                    realtime,
+                    monotonic,
+                    boot_id: entry.boot_id,
+                };
                 out.push(b'[');
                 push_seconds(out, monotonic, 5);
                 if format.mode == Mode::ShortDelta {
@@ -281,7 +334,8 @@ impl Formatter {
         if format.links {
             out.extend_from_slice(&link);
         }
-        if format.columns.is_none() && !format.links && !format.palette.is_on() && is_plain(message) {
+        if format.columns.is_none() && !format.links && !format.palette.is_on() && is_plain(message)
+        {
             push(out, [message, b"\n"]);
         } else {
             parts.push_message(format, out, message, indent, found);

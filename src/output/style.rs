@@ -50,7 +50,10 @@ impl Palette {
         let (yellow, grey) = match colors {
             Colors::Off => return Self::default(),
             Colors::Basic => ("\x1b[0;1;33m", "\x1b[0;90m"),
-            Colors::Indexed => ("\x1b[0;1;33m\x1b[0;1;38:5:185m", "\x1b[0;90m\x1b[0;38:5:245m"),
+            Colors::Indexed => (
+                "\x1b[0;1;33m\x1b[0;1;38:5:185m",
+                "\x1b[0;90m\x1b[0;38:5:245m",
+            ),
             Colors::Full => ("\x1b[0;1;38:5:185m", "\x1b[0;38:5:245m"),
         };
         Self {
@@ -80,6 +83,10 @@ impl Palette {
             _ if is_audit => (self.blue, ""),
             _ => return Ink::default(),
         };
-        Ink { on: on.as_bytes(), off: self.normal.as_bytes(), found: found.as_bytes() }
+        Ink {
+            on: on.as_bytes(),
+            off: self.normal.as_bytes(),
+            found: found.as_bytes(),
+        }
     }
 }

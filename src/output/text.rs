@@ -88,5 +88,8 @@ pub fn byte_size(bytes: u64) -> String {
 
 /// Stands in for a value that is not shown.
 pub(super) fn push_blob(out: &mut Vec<u8>, size: usize) {
-    super::push(out, [b"[", byte_size(size as u64).as_bytes(), b" blob data]"]);
+    super::push(
+        out,
+        [b"[", byte_size(size as u64).as_bytes(), b" blob data]"],
+    );
 }

@@ -1,0 +1,120 @@
+//! The examples in the help, the manual page, and shell completions.
+
+use anyhow::Result;
+use clap::{CommandFactory, ValueEnum};
+use clap_complete::Shell;
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, bold, roman};
+
+use crate::options::Options;
+use crate::terminal::print;
+
+const EXAMPLES: [(&str, &str); 6] = [
+    ("-u ssh -f", "Follow a unit"),
+    ("-b -1 -p err", "The errors of the boot before this one"),
+    ("-S '2h ago' -g 'timed? ?out'", "Search recent messages"),
+    (
+        "-D ./logs -o json",
+        "A copied journal, plain or .zst, as JSON",
+    ),
+    (
+        "'_COMM~=kube*' 'PRIORITY!=7' --count",
+        "Count by a glob and a negative match",
+    ),
+    (
+        "--cursor-file state -o export",
+        "What is new since the last run",
+    ),
+];
+
+const DESCRIPTION: &str = "Prints the entries of this machine's journal, or of journal files, as \
+    journalctl 262 does. Matches for one field are alternatives, and matches for different fields \
+    must all hold. Damaged files are salvaged, with a line on standard error for each. Time windows \
+    are exact even where the clock has stepped. Options that talk to journald, such as --rotate, \
+    are refused.";
+
+const ENVIRONMENT: [(&str, &str); 7] = [
+    (
+        "SYSTEMD_PAGER, PAGER",
+        "The pager; empty or cat for none. Under sudo only less is used, in its secure mode, unless SYSTEMD_PAGERSECURE is set.",
+    ),
+    (
+        "SYSTEMD_LESS, SYSTEMD_LESSCHARSET",
+        "Options and character set for less.",
+    ),
+    (
+        "SYSTEMD_COLORS, NO_COLOR, COLORTERM",
+        "Whether to use colours, and how many: yes, no, 16, 256 or 24bit.",
+    ),
+    ("SYSTEMD_URLIFY", "Whether to print terminal hyperlinks."),
+    ("COLUMNS", "The width for --no-full."),
+    (
+        "TZ, LANG, LC_*",
+        "The time zone, and the language of month names and catalog texts.",
+    ),
+    (
+        "TMPDIR",
+        "Where .zst files are expanded; by default /var/tmp.",
+    ),
+];
+
+const EXIT_STATUS: &str = "0 on success, even if files were skipped or salvaged. 1 on an error, if \
+    --grep found nothing, or if a file failed verification.";
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Kind {
+    Man,
+    Bash,
+    Zsh,
+    Fish,
+}
+
+pub fn after_help() -> String {
+    let examples = EXAMPLES.map(|(words, meaning)| format!("  journalkit {words:38}{meaning}\n"));
+    format!("Examples:\n{}", examples.concat())
+}
+
+fn manual_page(out: &mut Vec<u8>) -> std::io::Result<()> {
+    let page = Man::new(
+        Options::command()
+            .long_about(DESCRIPTION)
+            .after_help(None::<&str>),
+    );
+    page.render(out)?;
+    let mut roff = Roff::new();
+    let mut section = |title, items: &[(String, &str)]| {
+        roff.control("SH", [title]);
+        for (term, meaning) in items {
+            roff.control("TP", [])
+                .text([bold(term)])
+                .text([roman(*meaning)]);
+        }
+    };
+    section(
+        "EXAMPLES",
+        &EXAMPLES.map(|(words, meaning)| (format!("journalkit {words}"), meaning)),
+    );
+    section(
+        "ENVIRONMENT",
+        &ENVIRONMENT.map(|(names, meaning)| (names.into(), meaning)),
+    );
+    roff.control("SH", ["EXIT STATUS"])
+        .text([roman(EXIT_STATUS)]);
+    roff.control("SH", ["SEE ALSO"]).text([roman(
+        "journalctl(1), systemd.time(7), systemd.journal-fields(7), libjournalkit(3)",
+    )]);
+    roff.to_writer(out)
+}
+
+pub fn generate(kind: Kind) -> Result<()> {
+    let mut text = Vec::new();
+    let mut complete =
+        |shell| clap_complete::generate(shell, &mut Options::command(), "journalkit", &mut text);
+    match kind {
+        Kind::Man => manual_page(&mut text)?,
+        Kind::Bash => complete(Shell::Bash),
+        Kind::Zsh => complete(Shell::Zsh),
+        Kind::Fish => complete(Shell::Fish),
+    }
+    print(text)
+}

@@ -1,0 +1,157 @@
+//! The C library's locale, time, glob and user functions, so that each means what it does to
+//! journalctl.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, OsStr, c_char};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+unsafe extern "C" {
+    fn tzset();
+    static tzname: [*const c_char; 2];
+}
+
+fn c_text(bytes: impl AsRef<[u8]>) -> CString {
+    CString::new(bytes.as_ref()).unwrap_or_default()
+}
+
+/// # Safety
+/// `text` is NULL or a C string.
+unsafe fn owned(text: *const c_char) -> Option<String> {
+    // SAFETY: the caller's promise.
+    (!text.is_null()).then(|| {
+        unsafe { CStr::from_ptr(text) }
+            .to_string_lossy()
+            .into_owned()
+    })
+}
+
+static HAS_LOCALE: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+
+/// Takes on the user's locale, and lets a closed pipe end the process quietly. Call it first.
+pub fn prepare_process() {
+    // SAFETY: there is no other thread yet.
+    let locale = unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+        libc::setlocale(libc::LC_ALL, c"".as_ptr())
+    };
+    HAS_LOCALE.get_or_init(|| !locale.is_null());
+}
+
+/// The locale's character set, unless the environment names a locale that is not installed.
+pub fn character_set() -> Option<String> {
+    // SAFETY: the answer is a C string, and the locale no longer changes.
+    unsafe { owned(libc::nl_langinfo(libc::CODESET)) }.filter(|_| HAS_LOCALE.get() == Some(&true))
+}
+
+pub fn message_locale() -> String {
+    // SAFETY: as above; NULL only asks.
+    unsafe { owned(libc::setlocale(libc::LC_MESSAGES, std::ptr::null())) }.unwrap_or_default()
+}
+
+/// The paths that fit a shell pattern, or the pattern itself if none does.
+pub fn expand(pattern: &OsStr) -> Vec<PathBuf> {
+    // SAFETY: zeros are an empty `glob_t`, and `glob` leaves `gl_pathc` C strings in it.
+    unsafe {
+        let mut found: libc::glob_t = std::mem::zeroed();
+        let flags = libc::GLOB_NOSORT | libc::GLOB_BRACE;
+        libc::glob(c_text(pattern.as_bytes()).as_ptr(), flags, None, &mut found);
+        let path = |index| OsStr::from_bytes(CStr::from_ptr(*found.gl_pathv.add(index)).to_bytes());
+        let paths: Vec<PathBuf> = (0..found.gl_pathc)
+            .map(|index| path(index).into())
+            .collect();
+        libc::globfree(&mut found);
+        if paths.is_empty() {
+            vec![pattern.into()]
+        } else {
+            paths
+        }
+    }
+}
+
+/// Whether `name` fits a shell pattern in which `\` is an ordinary character.
+pub fn fits(pattern: &[u8], name: &[u8]) -> bool {
+    // SAFETY: two C strings.
+    unsafe {
+        libc::fnmatch(
+            c_text(pattern).as_ptr(),
+            c_text(name).as_ptr(),
+            libc::FNM_NOESCAPE,
+        ) == 0
+    }
+}
+
+pub fn user_id(name: &str) -> Option<u32> {
+    // SAFETY: the answer is NULL or valid until the next call, and only this thread makes one.
+    unsafe { libc::getpwnam(c_text(name).as_ptr()).as_ref() }.map(|user| user.pw_uid)
+}
+
+pub fn group_name(id: u32) -> Option<String> {
+    // SAFETY: as above.
+    unsafe { owned(libc::getgrgid(id).as_ref()?.gr_name) }
+}
+
+pub fn break_down(seconds: libc::time_t, utc: bool) -> libc::tm {
+    // SAFETY: zeros are a valid `tm`, and both pointers are to live values.
+    unsafe {
+        let mut parts = std::mem::zeroed();
+        (if utc {
+            libc::gmtime_r
+        } else {
+            libc::localtime_r
+        })(&seconds, &mut parts);
+        parts
+    }
+}
+
+pub fn assemble(mut parts: libc::tm, utc: bool) -> libc::time_t {
+    // SAFETY: a live `tm`.
+    unsafe { (if utc { libc::timegm } else { libc::mktime })(&mut parts) }
+}
+
+/// `parts` with what the start of `text` says, and the rest of the text.
+pub fn scan<'a>(text: &'a str, pattern: &str, mut parts: libc::tm) -> Option<(libc::tm, &'a str)> {
+    let input = c_text(text);
+    // SAFETY: two C strings and a live `tm`.
+    let end = unsafe { libc::strptime(input.as_ptr(), c_text(pattern).as_ptr(), &mut parts) };
+    Some((
+        parts,
+        text.get(end.addr().checked_sub(input.as_ptr().addr())?..)?,
+    ))
+}
+
+/// The local zone's abbreviations in standard and in summer time.
+pub fn zone_names() -> [Option<String>; 2] {
+    // SAFETY: `tzset` leaves two C strings there, and options are read before any thread starts.
+    unsafe {
+        tzset();
+        tzname.map(|name| owned(name))
+    }
+}
+
+/// Runs `work` with `zone` as the local time zone. Only for use before any thread starts.
+pub fn in_zone<T>(zone: &str, work: impl FnOnce() -> T) -> T {
+    // SAFETY: no other thread reads the environment.
+    let switch = |zone: Option<&OsStr>| unsafe {
+        match zone {
+            Some(zone) => std::env::set_var("TZ", zone),
+            None => std::env::remove_var("TZ"),
+        }
+        tzset();
+    };
+    let own = std::env::var_os("TZ");
+    switch(Some(format!(":{zone}").as_ref()));
+    let result = work();
+    switch(own.as_deref());
+    result
+}
+
+pub fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and a NULL action only asks.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
