@@ -1,6 +1,7 @@
 /* errors DIRECTORY: return values for bad arguments, NULL, no current entry, and use after fork. */
 #include "transcript.h"
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 
 static const void *data;
@@ -85,7 +86,9 @@ static void null_arguments(sd_journal *j) {
     SHOW(sd_journal_get_cutoff_monotonic_usec(j, id, null, &number));
     SHOW(sd_journal_get_cutoff_monotonic_usec(j, id, &number, &number));
     SHOW(sd_journal_add_match(j, null, 0));
-    SHOW(sd_journal_query_unique(j, null));
+    /* Stock aborts here if it was built with assertions, as Debian's is. */
+    if (dlsym(RTLD_DEFAULT, "journalkit_count"))
+        REQUIRE(sd_journal_query_unique(j, null) == -EINVAL);
     SHOW(sd_journal_query_unique(j, "PRIORITY"));
     SHOW(sd_journal_enumerate_unique(j, null, null));
     SHOW(sd_journal_seek_cursor(j, null));
