@@ -55,7 +55,12 @@ impl Query {
 fn the_documented_table_is_current_and_we_lose_nothing() {
     let directory = TempDir::new().unwrap();
     let path = directory.path().join("system.journal");
-    Format::SMALL.write(&path, (0..2000).map(Record::numbered));
+    // The keyed hash has a random key, which would change the chains from run to run.
+    Format {
+        keyed: false,
+        ..Format::SMALL
+    }
+    .write(&path, (0..2000).map(Record::numbered));
     let mut healthy = Image::load(&path);
     healthy.trim();
     let (entries, arrays, body) = (
