@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use super::boundary::{Errno, INVALID, guarded};
 use super::extensions::journalkit_field;
 use crate::SdJournal;
-use crate::file::admit_thread;
+use crate::file::{Admission, admit_thread};
 
 /// How many forks lie between the first process and this one. Far cheaper to check than the PID.
 static FORKS: AtomicU32 = AtomicU32::new(0);
@@ -17,6 +17,7 @@ static FORKS: AtomicU32 = AtomicU32::new(0);
 pub struct sd_journal {
     pub(super) journal: SdJournal,
     forks: u32,
+    admission: Admission,
     /// What is lent to the caller, until the next call of the same kind.
     pub(super) lent: Lent,
     /// Closed with the handle.
@@ -44,6 +45,7 @@ impl sd_journal {
         Box::new(Self {
             journal,
             forks: FORKS.load(Relaxed),
+            admission: admit_thread(),
             lent: Lent::default(),
             directory: None,
         })
@@ -70,7 +72,7 @@ pub(super) unsafe fn with_handle(
     guarded(|| {
         // SAFETY: the module's pointer rules.
         let handle = unsafe { handle(j) }?;
-        admit_thread();
+        handle.admission.renew();
         body(handle)
     })
 }

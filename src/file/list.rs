@@ -7,7 +7,7 @@ use super::{Direction, END, START};
 use crate::format::{Arena, Cause, DataObject, Fault};
 
 /// How many entries ahead of a scan to start loading: enough to hide a miss in cache and TLB.
-const PREFETCH_DISTANCE: isize = 16;
+const PREFETCH_DISTANCE: isize = 32;
 
 /// The slots of one array, and their place in the list.
 #[derive(Clone, Copy, Default)]
@@ -210,46 +210,41 @@ impl ListCursor {
         self.list.len - self.passed + usize::from(self.current >= from)
     }
 
-    /// The usual case of [`Self::seek`], without moving: `from` is just past the current item, and the
-    /// next one is in order and in the same array. Gives its offset, and that of a later item that is
-    /// worth loading ahead of time. `None` decides nothing.
+    pub fn passed(&self) -> usize {
+        self.passed
+    }
+
+    /// The usual case of [`Self::seek`], without moving: if `from` is just past the current item, the
+    /// items that follow it in the same array.
     #[inline(always)]
-    pub fn following(
+    pub fn following<'a>(
         &self,
-        arena: Arena<'_>,
+        arena: Arena<'a>,
         direction: Direction,
         from: u64,
-    ) -> Option<(u64, u64)> {
+    ) -> Option<Following<'a>> {
         let hot = self.list.hot;
         let within = direction
             .index(self.passed, self.list.len)
             .wrapping_sub(hot.first_index);
-        if self.current == START
-            || self.current + 1 != from
-            || self.passed >= self.list.len
-            || within >= hot.capacity
-        {
+        if self.current == START || self.current + 1 != from {
             return None;
         }
-        let step = direction.sign();
-        let offset = hot.slot(arena, within);
-        let after = hot.slot(arena, within.wrapping_add_signed(step));
-        let ordinal = direction.ordinal(offset);
-        if ordinal < from || after != 0 && direction.ordinal(after) <= ordinal {
-            return None;
-        }
-        Some((
-            offset,
-            hot.slot(arena, within.wrapping_add_signed(step * PREFETCH_DISTANCE)),
-        ))
+        Some(Following {
+            arena,
+            direction,
+            hot,
+            within,
+            left: self.list.len - self.passed,
+            last: self.current,
+            next: hot.slot(arena, within),
+        })
     }
 
-    /// Moves to the item that [`Self::following`] gave, and gives its ordinal.
+    /// Moves to an item that [`Self::following`] gave, which is the `passed`th.
     #[inline(always)]
-    pub fn pass(&mut self, direction: Direction, offset: u64) -> u64 {
-        self.passed += 1;
-        self.current = direction.ordinal(offset);
-        self.current
+    pub fn pass(&mut self, passed: usize, ordinal: u64) {
+        (self.passed, self.current) = (passed, ordinal);
     }
 
     #[inline(always)]
@@ -331,5 +326,37 @@ impl ListCursor {
             (self.passed, self.current) = (limit + 1, found);
         }
         Ok(found != END)
+    }
+}
+
+/// Offsets for as long as they are in order, each with a later one that is worth loading ahead of
+/// time. The caller checks that they lead to entries.
+pub(crate) struct Following<'a> {
+    arena: Arena<'a>,
+    direction: Direction,
+    hot: Segment,
+    /// The slot of `next`.
+    within: usize,
+    left: usize,
+    last: u64,
+    next: u64,
+}
+
+impl Iterator for Following<'_> {
+    type Item = (u64, u64);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(u64, u64)> {
+        let (offset, step) = (self.next, self.direction.sign());
+        let ordinal = self.direction.ordinal(offset);
+        self.left = self.left.checked_sub(1)?;
+        self.within = self.within.wrapping_add_signed(step);
+        self.next = self.hot.slot(self.arena, self.within);
+        if ordinal <= self.last || self.next != 0 && self.direction.ordinal(self.next) <= ordinal {
+            return None;
+        }
+        self.last = ordinal;
+        let ahead = self.within.wrapping_add_signed(step * PREFETCH_DISTANCE);
+        Some((offset, self.hot.slot(self.arena, ahead)))
     }
 }

@@ -33,6 +33,8 @@ pub(crate) use recovery::Repair;
 pub use recovery::{DamagePolicy, RecoveryReason, RecoveryStatus};
 pub(crate) use residency::Odometer;
 pub(crate) use row::{Payloads, Row};
+#[cfg(feature = "capi")]
+pub(crate) use sigbus::Admission;
 pub(crate) use sigbus::admit_thread;
 
 use crate::format::{Arena, Fault, Layout};
@@ -122,6 +124,18 @@ impl JournalFile {
     pub fn prefetch_entry(&self, offset: u64) {
         self.prefetch(offset);
         self.prefetch(offset.wrapping_add(64));
+    }
+
+    /// Starts to load about one entry's worth of the file, a few entries beyond `offset`. An entry's
+    /// new values lie just before it, so a scan of payloads needs nearly every byte.
+    #[inline(always)]
+    pub fn prefetch_rows(&self, offset: u64, direction: Direction) {
+        const CACHE_LINE: isize = 64;
+        for line in 40..50 {
+            self.prefetch(
+                offset.wrapping_add_signed((direction.sign() * line * CACHE_LINE) as i64),
+            );
+        }
     }
 
     /// Faults in the page at `offset`, if objects reach that far.

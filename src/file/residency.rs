@@ -69,7 +69,7 @@ impl Odometer {
         if overshoot < self.stride {
             file.expect_scan();
         }
-        if overshoot < FAULT_WINDOW / 8 {
+        if overshoot < FAULT_WINDOW / 2 {
             // A prefetch of a page that is not mapped does nothing, so map the coming ones.
             let sign = if offset > self.read_at { 1 } else { -1 };
             for window in [2, 3] {

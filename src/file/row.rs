@@ -100,9 +100,14 @@ impl Row {
     /// Moves the enumeration's next plain payloads into the batch.
     #[cfg(feature = "capi")]
     #[inline]
-    pub fn fill_batch(&mut self, file: &JournalFile, entry: &EntryObject) {
-        self.batch
-            .fill(file, entry.offset, &mut self.next, self.end);
+    pub fn fill_batch(&mut self, file: &JournalFile) -> &mut Batch {
+        self.batch.fill(
+            file,
+            EntryObject::offset_from_items(self.start),
+            &mut self.next,
+            self.end,
+        );
+        &mut self.batch
     }
 
     /// The next payload, if it is the usual kind: there, sound and not compressed.

@@ -6,10 +6,12 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{
+    AtomicBool, AtomicUsize,
+    Ordering::{Relaxed, SeqCst},
+};
 use std::{mem, ptr};
 
 use crate::{Error, Result};
@@ -76,13 +78,58 @@ impl Drop for Guard {
     }
 }
 
-/// Unblocks SIGBUS, once per thread: a fault in a thread that blocks it kills the process.
-#[inline]
-pub(crate) fn admit_thread() {
-    thread_local!(static ADMITTED: Cell<bool> = const { Cell::new(false) });
+/// Proof that one thread has SIGBUS unblocked. Checking it costs less than thread-local storage
+/// does in a shared library.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Admission {
+    thread: usize,
+    /// A new thread may get the identity of one that has ended.
+    threads_ended: usize,
+}
 
-    #[cold]
-    fn unblock() {
+static THREADS_ENDED: AtomicUsize = AtomicUsize::new(0);
+
+impl Admission {
+    #[inline(always)]
+    fn of_this_thread() -> Self {
+        let thread: usize;
+        #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+        // SAFETY: the ELF ABI keeps the thread pointer at fs:0.
+        unsafe {
+            std::arch::asm!("mov {}, fs:0", out(reg) thread, options(nostack, readonly, preserves_flags));
+        }
+        #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
+        // SAFETY: it has no precondition.
+        unsafe {
+            thread = libc::pthread_self() as usize;
+        }
+        Self {
+            thread,
+            threads_ended: THREADS_ENDED.load(Relaxed),
+        }
+    }
+
+    /// Makes this the proof for the calling thread.
+    #[cfg(feature = "capi")]
+    #[inline(always)]
+    pub fn renew(&mut self) {
+        if *self != Self::of_this_thread() {
+            std::hint::cold_path();
+            *self = admit_thread();
+        }
+    }
+}
+
+/// Unblocks SIGBUS, once per thread: a fault in a thread that blocks it kills the process.
+#[inline(never)]
+pub(crate) fn admit_thread() -> Admission {
+    struct Admitted;
+    impl Drop for Admitted {
+        fn drop(&mut self) {
+            THREADS_ENDED.fetch_add(1, SeqCst);
+        }
+    }
+    thread_local!(static ADMITTED: Admitted = {
         // SAFETY: the set is initialised before it is used.
         unsafe {
             let mut set = mem::zeroed();
@@ -90,11 +137,11 @@ pub(crate) fn admit_thread() {
             libc::sigaddset(&raw mut set, libc::SIGBUS);
             libc::pthread_sigmask(libc::SIG_UNBLOCK, &raw const set, ptr::null_mut());
         }
-    }
-
-    if !ADMITTED.replace(true) {
-        unblock();
-    }
+        Admitted
+    });
+    // It fails only in a thread that is ending, and was admitted before.
+    let _ = ADMITTED.try_with(|_| ());
+    Admission::of_this_thread()
 }
 
 fn install() {

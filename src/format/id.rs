@@ -33,40 +33,23 @@ impl Id128 {
         if !dashed && text.len() != 32 {
             return None;
         }
-        let mut value = 0u128;
-        for (at, &byte) in text.iter().enumerate() {
-            if !(dashed && UUID_DASHES.contains(&at)) {
-                value = value << 4 | u128::from(char::from(byte).to_digit(16)?);
-            }
-        }
-        Some(Self(value.to_be_bytes()))
+        let mut digits = text
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !(dashed && UUID_DASHES.contains(at)));
+        let digits: [u8; 32] =
+            std::array::from_fn(|_| digits.next().map_or(0, |(_, &digit)| digit));
+        // With a `0x` in front, which the decoder allows, too few digits are left.
+        const_hex::decode_to_array(digits).ok().map(Self)
     }
 
     /// The 32 hex digits, as ASCII.
     #[inline]
     pub fn to_hex(self) -> [u8; 32] {
-        let value = u128::from_be_bytes(self.0);
-        let mut hex = [0; 32];
-        hex[..16].copy_from_slice(&hex_digits((value >> 64) as u64));
-        hex[16..].copy_from_slice(&hex_digits(value as u64));
-        hex
+        let mut digits = [0; 32];
+        let _ = const_hex::encode_to_slice(self.0, &mut digits);
+        digits
     }
-}
-
-/// All sixteen lowercase hex digits of `value`, eight at a time: cursors are made per entry.
-#[inline]
-pub(crate) fn hex_digits(value: u64) -> [u8; 16] {
-    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-    let spread = |half: u32| {
-        let mut nibbles = u64::from(half);
-        nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
-        nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
-        nibbles = (nibbles | nibbles << 4) & (0x0f * EACH_BYTE);
-        let letters = (nibbles + 6 * EACH_BYTE) >> 4 & EACH_BYTE;
-        nibbles + u64::from(b'0') * EACH_BYTE + letters * u64::from(b'a' - b'0' - 10)
-    };
-    (u128::from(spread((value >> 32) as u32)) << 64 | u128::from(spread(value as u32)))
-        .to_be_bytes()
 }
 
 impl fmt::Display for Id128 {
@@ -95,16 +78,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn hex_digits_agree_with_std() {
-        for value in [0, 9, 10, 0x0123_4567_89ab_cdef, u64::MAX] {
-            assert_eq!(hex_digits(value), format!("{value:016x}").as_bytes());
-        }
-    }
-
-    #[test]
     fn malformed_ids_are_refused() {
         for text in [
             "",
+            "0x23456789abcdef0123456789abcdef",
             "0123456789abcdef0123456789abcde",
             "0123456789abcdef0123456789abcdeg",
             "0123456-789ab-cdef-0123-456789abcdef",

@@ -11,7 +11,6 @@ pub(crate) use codec::{Codec, Decoder};
 pub(crate) use fault::{Cause, Fault};
 pub use header::{FileState, Header};
 pub use id::Id128;
-pub(crate) use id::hex_digits;
 pub(crate) use object::{Arena, DataObject, EntryObject, Kind, Layout};
 
 /// The little-endian integer at `at`, which the caller knows to be inside `bytes`.
@@ -43,9 +42,24 @@ pub fn split_payload(payload: &[u8]) -> (&[u8], &[u8]) {
 }
 
 /// The value of `payload`, if its field is `name`.
-#[inline]
+#[inline(always)]
 pub(crate) fn value_of<'a>(payload: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
-    payload.strip_prefix(name)?.strip_prefix(b"=")
+    let (found, [b'=', value @ ..]) = payload.split_at_checked(name.len())? else {
+        return None;
+    };
+    // Two overlapping words cover most names, and are much quicker than a call.
+    let is_equal = match name.len() {
+        4..8 => {
+            found.first_chunk::<4>() == name.first_chunk()
+                && found.last_chunk::<4>() == name.last_chunk()
+        }
+        8..=16 => {
+            found.first_chunk::<8>() == name.first_chunk()
+                && found.last_chunk::<8>() == name.last_chunk()
+        }
+        _ => found == name,
+    };
+    is_equal.then_some(value)
 }
 
 /// Whether `name` may be asked for: `A-Z0-9_`, and not starting with two underscores.

@@ -113,6 +113,12 @@ pub(crate) struct EntryObject {
 }
 
 impl EntryObject {
+    /// The offset of the entry whose first item is at `items_start`.
+    #[cfg(feature = "capi")]
+    pub fn offset_from_items(items_start: usize) -> u64 {
+        (items_start - ENTRY_ITEMS) as u64
+    }
+
     /// The file position of the first item.
     #[inline(always)]
     pub fn items_start(&self) -> usize {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::format::{EntryObject, hex_digits};
+use crate::format::EntryObject;
 use crate::{Error, Id128, Result};
 
 /// The name of one entry, or a looser place to seek to. Any part may be missing.
@@ -39,25 +39,13 @@ pub(crate) struct CursorText {
 }
 
 impl CursorText {
+    /// Writes `N` digits, which is quicker than any number, and keeps `used` of them.
     #[inline(always)]
-    fn push<const N: usize>(&mut self, key: u8, digits: [u8; N], used: usize) {
-        self.bytes[self.len..][..3].copy_from_slice(&[b';', key, b'=']);
-        self.bytes[self.len + 3..][..N].copy_from_slice(&digits);
-        self.len += 3 + used;
-    }
-
-    #[inline(always)]
-    fn push_id(&mut self, key: u8, id: Option<Id128>) {
-        if let Some(id) = id {
-            self.push(key, id.to_hex(), 32);
-        }
-    }
-
-    #[inline(always)]
-    fn push_number(&mut self, key: u8, number: Option<u64>) {
-        if let Some(number) = number {
-            let zeros = (number | 1).leading_zeros() / 4;
-            self.push(key, hex_digits(number << (4 * zeros)), 16 - zeros as usize);
+    fn push<const N: usize>(&mut self, is_present: bool, key: u8, digits: &[u8], used: usize) {
+        if is_present {
+            self.bytes[self.len..][..3].copy_from_slice(&[b';', key, b'=']);
+            self.bytes[self.len + 3..][..N].copy_from_slice(&digits[..N]);
+            self.len += 3 + used;
         }
     }
 
@@ -86,12 +74,28 @@ impl Cursor {
             bytes: [0; _],
             len: 0,
         };
-        text.push_id(b's', self.seqnum_id);
-        text.push_number(b'i', self.seqnum);
-        text.push_id(b'b', self.boot_id);
-        text.push_number(b'm', self.monotonic);
-        text.push_number(b't', self.realtime);
-        text.push_number(b'x', self.xor_hash);
+        // All parts are encoded in one go, the numbers with their leading zeros shifted out.
+        let mut raw = [0; 64];
+        raw[..16].copy_from_slice(&self.seqnum_id.unwrap_or_default().0);
+        raw[16..32].copy_from_slice(&self.boot_id.unwrap_or_default().0);
+        let mut widths = [0; 4];
+        for (at, number) in [self.seqnum, self.monotonic, self.realtime, self.xor_hash]
+            .into_iter()
+            .enumerate()
+        {
+            let number = number.unwrap_or(0);
+            let zeros = (number | 1).leading_zeros() / 4;
+            raw[32 + 8 * at..][..8].copy_from_slice(&(number << (4 * zeros)).to_be_bytes());
+            widths[at] = 16 - zeros as usize;
+        }
+        let mut hex = [0; 128];
+        let _ = const_hex::encode_to_slice(raw, &mut hex);
+        text.push::<32>(self.seqnum_id.is_some(), b's', &hex, 32);
+        text.push::<16>(self.seqnum.is_some(), b'i', &hex[64..], widths[0]);
+        text.push::<32>(self.boot_id.is_some(), b'b', &hex[32..], 32);
+        text.push::<16>(self.monotonic.is_some(), b'm', &hex[80..], widths[1]);
+        text.push::<16>(self.realtime.is_some(), b't', &hex[96..], widths[2]);
+        text.push::<16>(self.xor_hash.is_some(), b'x', &hex[112..], widths[3]);
         text
     }
 

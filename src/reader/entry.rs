@@ -60,7 +60,14 @@ impl Reader {
     #[inline(always)]
     fn row(&mut self) -> Result<(&mut Row, &JournalFile)> {
         self.current()?;
-        Ok((&mut self.row, &self.merge.cursors[self.slot].file))
+        let cursor = &self.merge.cursors[self.slot];
+        // Whoever reads this entry's payloads will probably read those of the next ones.
+        if std::mem::replace(&mut self.prefetched_from, self.entry.offset) != self.entry.offset {
+            cursor
+                .file
+                .prefetch_rows(self.entry.offset, cursor.direction);
+        }
+        Ok((&mut self.row, &cursor.file))
     }
 
     /// When the entry was received, in microseconds since the epoch.
@@ -143,10 +150,8 @@ impl Reader {
     #[cfg(feature = "capi")]
     #[inline]
     pub(crate) fn fill_batch(&mut self) -> Result<&mut crate::file::Batch> {
-        self.current()?;
-        self.row
-            .fill_batch(&self.merge.cursors[self.slot].file, &self.entry);
-        Ok(&mut self.row.batch)
+        let (row, file) = self.row()?;
+        Ok(row.fill_batch(file))
     }
 
     /// Makes [`Self::enumerate_entry_payload`] start over.

@@ -126,6 +126,12 @@ impl FileCursor {
         }
     }
 
+    /// Whether every entry is selected, and no damage has been met.
+    #[inline]
+    pub(super) fn is_plain(&self) -> bool {
+        self.selection.is_none() && self.repair.is_none()
+    }
+
     pub fn is_abandoned(&self) -> bool {
         self.abandoned
     }
@@ -168,34 +174,57 @@ impl FileCursor {
     /// The next selected entry.
     #[inline(always)]
     pub fn advance(&mut self) -> Result<Option<EntryObject>> {
-        match self.advance_if(|_| true) {
-            Some(entry) => Ok(Some(entry)),
-            None => self.advance_with_care(),
+        let mut next = [EntryObject::default()];
+        if self.look_ahead(&mut next, |_| true) == 0 {
+            return self.advance_with_care();
         }
+        self.pass(self.entries.passed() + 1, next[0].offset);
+        Ok(Some(next[0]))
     }
 
-    /// The usual case of [`Self::advance`], taken only if `accept` agrees: no selection, no damage,
-    /// and neither end of the file. `None` decides nothing.
+    /// Fills `room` with the next entries for as long as `accept` agrees and they are the usual case:
+    /// no selection, no damage, and neither end of the file. Says how many, and does not move.
     #[inline(always)]
-    pub(super) fn advance_if(
+    pub(super) fn look_ahead(
         &mut self,
-        accept: impl FnOnce(&EntryObject) -> bool,
-    ) -> Option<EntryObject> {
+        room: &mut [EntryObject],
+        accept: impl Fn(&EntryObject) -> bool,
+    ) -> usize {
         if self.selection.is_some() {
-            return None;
+            return 0;
         }
-        let (arena, direction) = (self.file.arena(), self.direction);
-        let (offset, ahead) = self.entries.following(arena, direction, self.from)?;
-        let Ok(entry) = self.read(offset) else {
-            return None;
-        };
-        if !accept(&entry) {
-            return None;
+        let mut filled = 0;
+        self.file.arena().with_fixed_layout(
+            #[inline(always)]
+            |arena| {
+                let Some(mut following) = self.entries.following(arena, self.direction, self.from)
+                else {
+                    return;
+                };
+                while filled < room.len()
+                    && let Some((offset, ahead)) = following.next()
+                    && let Ok(entry) = arena.entry(offset)
+                    && self.is_in_line(&entry)
+                    && accept(&entry)
+                {
+                    self.file.prefetch_entry(ahead);
+                    room[filled] = entry;
+                    filled += 1;
+                }
+            },
+        );
+        if let Some(last) = room[..filled].last() {
+            self.odometer.visit(&self.file, last.offset);
         }
-        self.from = self.entries.pass(direction, offset) + 1;
-        self.odometer.visit(&self.file, offset);
-        self.file.prefetch_entry(ahead);
-        Some(entry)
+        filled
+    }
+
+    /// Moves past an entry that [`Self::look_ahead`] gave, which is the `passed`th of the list.
+    #[inline(always)]
+    pub(super) fn pass(&mut self, passed: usize, offset: u64) {
+        let ordinal = self.direction.ordinal(offset);
+        self.entries.pass(passed, ordinal);
+        self.from = ordinal + 1;
     }
 
     #[inline(never)]
@@ -215,10 +244,15 @@ impl FileCursor {
     #[inline(always)]
     pub(super) fn read(&self, offset: u64) -> Result<EntryObject, Fault> {
         let entry = self.file.arena().entry(offset)?;
-        if entry.seqnum < *self.seqnums.start() || entry.seqnum > *self.seqnums.end() {
+        if !self.is_in_line(&entry) {
             return Err(Cause::WildSeqnum.at(offset));
         }
         Ok(entry)
+    }
+
+    #[inline(always)]
+    fn is_in_line(&self, entry: &EntryObject) -> bool {
+        *self.seqnums.start() <= entry.seqnum && entry.seqnum <= *self.seqnums.end()
     }
 
     /// The sequence number to order `entry` by: its own, unless that is damaged.
@@ -321,10 +355,10 @@ impl FileCursor {
     }
 
     fn next_listed(&mut self, from: u64) -> Result<u64, Fault> {
-        if let Some((_, ahead)) = self
+        let following = self
             .entries
-            .following(self.file.arena(), self.direction, from)
-        {
+            .following(self.file.arena(), self.direction, from);
+        if let Some((_, ahead)) = following.and_then(|mut following| following.next()) {
             self.file.prefetch_entry(ahead);
         }
         let ordinal = self.entries.seek(self.file.arena(), self.direction, from)?;

@@ -9,7 +9,8 @@ use std::cmp::Ordering;
 
 use super::file_cursor::FileCursor;
 use super::lanes::Lanes;
-use super::order::{Criterion, Key, Order};
+use super::order::{Key, Order};
+use super::run::{Horizon, Run};
 use crate::file::{Direction, END, START};
 use crate::format::EntryObject;
 use crate::{Id128, Result};
@@ -43,26 +44,6 @@ const NOBODY: Winner = Winner {
     has_twin: false,
 };
 
-/// The ordinals below which the leading file's entries beat all its opponents, with no comparing.
-/// It makes files that do not overlap cost nothing.
-#[derive(Clone, Copy, Default)]
-struct Horizon {
-    boot_id: Id128,
-    seqnum: u64,
-    monotonic: u64,
-    realtime: u64,
-}
-
-impl Horizon {
-    #[inline(always)]
-    fn admits(&self, direction: Direction, seqnum: u64, entry: &EntryObject) -> bool {
-        direction.ordinal(seqnum) < self.seqnum
-            && direction.ordinal(entry.monotonic) < self.monotonic
-            && direction.ordinal(entry.realtime) < self.realtime
-            && entry.boot_id == self.boot_id
-    }
-}
-
 /// Many files read as one. A file's index is its *slot*, and the lower slot wins a tie.
 #[derive(Default)]
 pub(crate) struct Merge {
@@ -74,7 +55,8 @@ pub(crate) struct Merge {
     direction: Direction,
     /// The slot whose offer was taken last. It makes its next one only when that is needed.
     leader: Option<usize>,
-    horizon: Horizon,
+    horizon: Option<Horizon>,
+    run: Run,
     /// Whether series numbers and boot ranks fit the files.
     is_ranked: bool,
     is_one_series: bool,
@@ -262,7 +244,8 @@ impl Merge {
     }
 
     fn play_all(&mut self, leaves: usize) {
-        self.horizon = Horizon::default();
+        self.horizon = None;
+        self.run.clear();
         self.tree.resize(2 * leaves, NOBODY);
         for node in (1..leaves).rev() {
             self.tree[node] = self.play(self.tree[2 * node], self.tree[2 * node + 1]);
@@ -300,23 +283,16 @@ impl Merge {
     /// The next entry and its slot.
     #[inline(always)]
     pub fn next(&mut self) -> Result<Option<(usize, EntryObject)>> {
-        match self.next_of_run() {
-            Some(next) => Ok(Some(next)),
-            None => self.next_in_general(),
+        if let (Some(slot), Some(&entry)) = (self.leader, self.next_of_run()) {
+            return Ok(Some((slot, entry)));
         }
+        self.next_in_general()
     }
 
-    /// The usual case of [`Self::next`]: the leader's next entry, inside its horizon. `None` decides
-    /// nothing.
+    /// The usual case of [`Self::next`]: one more entry of the same slot. `None` decides nothing.
     #[inline(always)]
-    pub(super) fn next_of_run(&mut self) -> Option<(usize, EntryObject)> {
-        let slot = self.leader.filter(|_| self.horizon.seqnum != 0)?;
-        let cursor = self.cursors.get_mut(slot)?;
-        let entry = cursor.advance_if(
-            #[inline(always)]
-            |entry| self.horizon.admits(self.direction, entry.seqnum, entry),
-        )?;
-        Some((slot, entry))
+    pub(super) fn next_of_run(&mut self) -> Option<&EntryObject> {
+        self.run.take(self.cursors.get_mut(self.leader?)?)
     }
 
     #[inline]
@@ -324,15 +300,22 @@ impl Merge {
         let previous = self.leader;
         if let Some(mut slot) = previous {
             let cursor = &mut self.cursors[slot];
+            if let Some(horizon) = self.horizon
+                && cursor.is_plain()
+            {
+                self.run.fill(cursor, horizon);
+                if let Some(&entry) = self.run.take(cursor) {
+                    return Ok(Some((slot, entry)));
+                }
+            }
+            self.run.clear();
             let entry = cursor.advance()?;
-            if let Some(entry) = entry
-                && self
-                    .horizon
-                    .admits(self.direction, cursor.ordering_seqnum(&entry), &entry)
+            if let (Some(entry), Some(horizon)) = (entry, &self.horizon)
+                && horizon.admits(cursor.ordering_seqnum(&entry), &entry)
             {
                 return Ok(Some((slot, entry)));
             }
-            self.horizon.seqnum = 0;
+            self.horizon = None;
             let offered = self.offer_from_lane(&mut slot, entry);
             // After a failure the same file must be asked again.
             self.leader = offered.is_err().then_some(slot);
@@ -355,7 +338,7 @@ impl Merge {
             if winner.has_twin {
                 self.drop_twins(slot)?;
             } else if previous == Some(slot) {
-                self.horizon = self.horizon_of(slot);
+                self.horizon = Some(self.horizon_of(slot));
             }
             self.leader = Some(slot);
             return Ok(Some((slot, entry)));
@@ -477,23 +460,11 @@ impl Merge {
     /// `slot` has just won. Its opponents stay the same until it loses.
     fn horizon_of(&self, slot: usize) -> Horizon {
         let leader = &self.offers[slot];
-        let mut horizon = Horizon {
-            boot_id: leader.boot_id,
-            seqnum: u64::MAX,
-            monotonic: u64::MAX,
-            realtime: u64::MAX,
-        };
-        let mut node = self.offers[slot].leaf as usize;
+        let mut horizon = Horizon::open(self.direction, leader.boot_id);
+        let mut node = leader.leaf as usize;
         while node > 1 {
             if let Some(Offer { key, .. }) = self.offers.get(self.tree[node ^ 1].slot as usize) {
-                let lower =
-                    |limit: &mut u64, value| *limit = (*limit).min(self.direction.ordinal(value));
-                match self.order.criterion(&leader.key, key) {
-                    Criterion::Seqnum => lower(&mut horizon.seqnum, key.seqnum),
-                    Criterion::Monotonic => lower(&mut horizon.monotonic, key.monotonic),
-                    Criterion::Realtime => lower(&mut horizon.realtime, key.realtime),
-                    Criterion::BootRank => {}
-                }
+                horizon.narrow(self.order.criterion(&leader.key, key), key);
             }
             node /= 2;
         }

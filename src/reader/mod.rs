@@ -16,6 +16,7 @@ mod open;
 mod order;
 mod position;
 mod replay;
+mod run;
 mod selecting;
 mod sources;
 mod summary;
@@ -68,6 +69,8 @@ pub struct Reader {
     entry: EntryObject,
     slot: usize,
     row: Row,
+    /// The offset of the entry whose payloads were last asked for.
+    prefetched_from: u64,
     matches: Matches,
     window: Option<RangeInclusive<u64>>,
     /// What the cursors were last told to select.

@@ -84,6 +84,7 @@ impl Reader {
             position: Default::default(),
             entry: Default::default(),
             slot: 0,
+            prefetched_from: 0,
             row: Default::default(),
             matches: Default::default(),
             window: None,

@@ -241,9 +241,10 @@ impl Reader {
     #[inline(always)]
     pub fn step(&mut self, direction: Direction) -> Result<bool> {
         if self.position.cruise == Some(direction)
-            && let Some((_, entry)) = self.merge.next_of_run()
+            && let Some(entry) = self.merge.next_of_run()
         {
-            self.show(self.slot, entry);
+            self.entry = *entry;
+            self.row.load(entry);
             return Ok(true);
         }
         self.step_in_general(direction)
