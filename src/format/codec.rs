@@ -50,7 +50,13 @@ impl Decoder {
             }),
             Codec::Lz4 => expand_lz4(stored, out),
             Codec::Zstd => self.expand_zstd(stored, out),
-        }
+        }?;
+        // Some C programs read a payload as a string. A plain one is followed by padding, so give
+        // an expanded one a NUL too, just past its end.
+        reserve(out, 0)?;
+        out.push(0);
+        out.pop();
+        Ok(())
     }
 
     fn expand_zstd(&mut self, stored: &[u8], out: &mut Vec<u8>) -> Result<(), Cause> {
@@ -71,8 +77,9 @@ impl Decoder {
     }
 }
 
+/// Makes room for `size` more bytes and a NUL.
 fn reserve(out: &mut Vec<u8>, size: u64) -> Result<(), Cause> {
-    out.try_reserve_exact(size as usize)
+    out.try_reserve_exact(size as usize + 1)
         .map_err(|_| Cause::OutOfMemory)
 }
 
