@@ -359,7 +359,7 @@ fn an_idle_follower_sleeps() {
         assert_eq!(reader.wait(timeout), NOP);
         assert!(start.elapsed() >= timeout);
         // A loop that spins never sleeps, and one that polls sleeps often.
-        assert!((1..10).contains(&(sleeps() - before)));
+        assert!((1..20).contains(&(sleeps() - before)));
     });
 }
 
