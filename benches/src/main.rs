@@ -37,7 +37,7 @@ pub struct Options {
     #[arg(long, short, value_delimiter = ',')]
     workload: Vec<String>,
     /// Runs in each process; fewer once two seconds have passed
-    #[arg(long, default_value_t = 3)]
+    #[arg(long, default_value_t = 7)]
     repeats: u32,
     /// Processes for each contender, which take turns
     #[arg(long, default_value_t = 2)]

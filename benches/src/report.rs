@@ -127,7 +127,11 @@ impl Table<'_> {
         }
         let ours = ours.flatten();
         let ratio = ours.map(|ours| best_peer / ours);
-        cells.push(ratio.map_or_else(String::new, |ratio| format!("{ratio:.1}×")));
+        cells.push(match ratio {
+            Some(ratio) if best_peer.is_finite() => format!("{ratio:.1}×"),
+            Some(_) => "no peer".into(),
+            None => String::new(),
+        });
         let (target, missed) = match self.figure {
             Figure::Time => (
                 format!("{}×", row.target),
