@@ -18,6 +18,7 @@
 //! | follow, and resume after a restart | [`Reader::wait`], [`Checkpoint`] |
 //! | learn what was skipped, mended or lost | [`Reader::notices`] |
 //! | print entries as journalctl does | [`output`] |
+//! | prove that a file is intact | [`verify_file`], [`Verifier`] |
 //! | log, or look up this machine's IDs | [`host`] |
 //!
 //! Files are mapped into memory. So that one which shrinks cannot kill the process, opening the
@@ -31,6 +32,7 @@ mod format;
 pub mod host;
 pub mod output;
 mod reader;
+mod verify;
 
 #[cfg(all(feature = "capi", target_os = "linux"))]
 mod capi;
@@ -49,3 +51,6 @@ pub use reader::{
 #[cfg(doctest)]
 #[doc = include_str!("../docs/rust-api.md")]
 struct Manual;
+pub use verify::{
+    Progress, VerificationKey, Verified, Verifier, verify_file, verify_file_with_key, verify_index,
+};

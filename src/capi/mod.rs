@@ -22,6 +22,7 @@ mod position;
 mod printf;
 mod query;
 mod send;
+mod verify;
 mod watch;
 
 std::arch::global_asm!(include_str!(concat!(env!("OUT_DIR"), "/hidden.s")));

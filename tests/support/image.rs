@@ -35,6 +35,7 @@ pub enum Kind {
     DataTable,
     FieldTable,
     Array,
+    Tag,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

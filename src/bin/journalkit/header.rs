@@ -143,7 +143,7 @@ pub fn run(options: &Options) -> Result<()> {
     let escapes = Terminal::detect().is_attached;
     let mut blocks = Vec::new();
     for (path, header) in options.open()?.headers() {
-        let path = std::path::absolute(path)?;
+        let path = options.query.source.full_path(&path);
         let name = path.as_os_str().as_bytes();
         let name = if escapes {
             terminal_safe(name).as_bytes().to_vec()

@@ -121,6 +121,21 @@ impl SourceArgs {
         self.directory.is_none() && self.file.is_empty() && self.root().is_none()
     }
 
+    /// The path of one of the source's files, as journalctl spells it.
+    pub fn full_path(&self, path: &Path) -> PathBuf {
+        let resolved = self.directory.as_ref().and_then(|directory| {
+            Some(
+                directory
+                    .canonicalize()
+                    .ok()?
+                    .join(path.strip_prefix(directory).ok()?),
+            )
+        });
+        resolved
+            .or_else(|| std::path::absolute(path).ok())
+            .unwrap_or_else(|| path.into())
+    }
+
     fn check(&self) -> Result<()> {
         let has_file = |is_stdin| self.file.iter().any(|file| (file == "-") == is_stdin);
         let sources = [

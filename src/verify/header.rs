@@ -1,0 +1,153 @@
+//! Checks the header: by itself, and against what the walk found.
+
+use std::ops::Range;
+
+use super::{fault, require};
+use crate::format::{EntryObject, Kind};
+use crate::{Error, ErrorKind, Header, Result};
+
+const RESERVED: Range<usize> = 17..24;
+const KNOWN_COMPATIBLE: u32 =
+    Header::SEALED | Header::TAIL_ENTRY_BOOT_ID | Header::SEALED_CONTINUOUS;
+
+/// What a walk has met.
+#[derive(Default)]
+pub(super) struct Census {
+    /// By object type.
+    counts: [u64; 8],
+    pub first: Option<EntryObject>,
+    pub last: Option<EntryObject>,
+}
+
+impl Census {
+    #[inline]
+    pub fn add(&mut self, kind: Kind) {
+        self.counts[kind as usize] += 1;
+    }
+
+    pub fn count(&self, kind: Kind) -> u64 {
+        self.counts[kind as usize]
+    }
+}
+
+pub(super) fn check_alone(header: &Header, bytes: &[u8]) -> Result<()> {
+    let unknown = header.compatible_flags & !KNOWN_COMPATIBLE;
+    if unknown != 0 {
+        let cause = format!("the file has a feature that cannot be verified ({unknown:#x})");
+        return Err(Error::new(ErrorKind::Unsupported, cause).at(8));
+    }
+    require(
+        bytes[RESERVED].iter().all(|&byte| byte == 0),
+        RESERVED.start as u64,
+        "the header's reserved bytes are not zero",
+    )?;
+    let size = header.declared_size();
+    require(
+        size <= bytes.len() as u64,
+        bytes.len() as u64,
+        "the file is shorter than its header says",
+    )?;
+    let tail = header.tail_object_offset;
+    require(
+        tail < size,
+        0,
+        "the header puts the last object past the end",
+    )?;
+    let links = [
+        header.entry_array_offset,
+        header.tail_entry_array_offset.map_or(0, u64::from),
+        header.tail_entry_offset.unwrap_or(0),
+    ];
+    require(
+        links
+            .iter()
+            .all(|&link| link <= tail && link.is_multiple_of(8)),
+        0,
+        "the header has a link that is misaligned or past the last object",
+    )
+}
+
+pub(super) fn check_against(header: &Header, census: &Census, is_strict: bool) -> Result<()> {
+    let (first, last) = (census.first.as_ref(), census.last.as_ref());
+    let knows_boot = header.compatible_flags & Header::TAIL_ENTRY_BOOT_ID != 0;
+    let in_tail_boot = last.filter(|last| knows_boot && last.boot_id == header.tail_entry_boot_id);
+    let count = |kind| Some(census.count(kind));
+    let table = |offset: u64| Some(u64::from(offset != 0));
+    let comparisons = [
+        (
+            "number of objects",
+            Some(header.n_objects),
+            Some(census.counts.iter().sum()),
+        ),
+        (
+            "number of entries",
+            Some(header.n_entries),
+            count(Kind::Entry),
+        ),
+        ("number of values", header.n_data, count(Kind::Data)),
+        ("number of fields", header.n_fields, count(Kind::Field)),
+        ("number of tags", header.n_tags, count(Kind::Tag)),
+        (
+            "number of entry arrays",
+            header.n_entry_arrays,
+            count(Kind::EntryArray),
+        ),
+        (
+            "number of tables of values",
+            table(header.data_hash_table_offset),
+            count(Kind::DataTable),
+        ),
+        (
+            "number of tables of fields",
+            table(header.field_hash_table_offset),
+            count(Kind::FieldTable),
+        ),
+        (
+            "first sequence number",
+            Some(header.head_entry_seqnum),
+            first.map(|entry| entry.seqnum),
+        ),
+        (
+            "last sequence number",
+            Some(header.tail_entry_seqnum),
+            last.map(|entry| entry.seqnum),
+        ),
+        (
+            "first time",
+            Some(header.head_entry_realtime),
+            first.map(|entry| entry.realtime),
+        ),
+        (
+            "last time",
+            Some(header.tail_entry_realtime),
+            last.map(|entry| entry.realtime),
+        ),
+        (
+            "last time since boot",
+            Some(header.tail_entry_monotonic),
+            in_tail_boot.map(|entry| entry.monotonic),
+        ),
+        (
+            "last entry's offset",
+            header.tail_entry_offset.filter(|_| is_strict),
+            Some(last.map_or(0, |entry| entry.offset)),
+        ),
+    ];
+    for (what, declared, found) in comparisons {
+        if let Some((declared, found)) = declared
+            .zip(found)
+            .filter(|(declared, found)| declared != found)
+        {
+            return fault(
+                0,
+                format!("the {what} is {found}, not {declared} as in the header"),
+            );
+        }
+    }
+    let has_right_boot = !is_strict || !knows_boot || in_tail_boot == last;
+    require(
+        has_right_boot,
+        0,
+        "the last entry's boot is not the one in the header",
+    )
+}

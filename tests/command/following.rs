@@ -1,0 +1,187 @@
+//! Following, cursor files, signals and closed pipes.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Lines, Read};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Child, ChildStdout, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::compare::{OURS, command, complaint, printed, stock};
+use crate::journals;
+use crate::support::export::Record;
+use crate::support::writer::Format;
+
+const INDEXES: &str = "-o cat --output-fields=INDEX";
+
+/// `timeout` passes signals on, and keeps a fault from hanging the test.
+fn start(directory: &Path, line: &str) -> (Child, Lines<BufReader<ChildStdout>>) {
+    let mut command = command("timeout", directory);
+    command
+        .args(["--foreground", "-sKILL", "60", OURS, "-D", "."])
+        .args(line.split(' '));
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    (child, lines)
+}
+
+#[track_caller]
+fn expect(lines: &mut Lines<impl BufRead>, indexes: impl IntoIterator<Item = u64>) {
+    for index in indexes {
+        assert_eq!(lines.next().unwrap().unwrap(), index.to_string());
+    }
+}
+
+#[test]
+fn following_goes_through_rotation_and_a_signal_saves_the_cursor() {
+    let journal = journals::numbered(30);
+    let (directory, active) = (journal.path(), journal.path().join("system.journal"));
+    let (mut child, mut lines) = start(directory, &format!("-f --cursor-file state {INDEXES}"));
+    expect(&mut lines, 20..30);
+    Format::CURRENT.write(&active, (30..40).map(Record::numbered));
+    expect(&mut lines, 30..40);
+    // Small files, so that the writer rotates several times.
+    Format::TINY.write(
+        &directory.join("next.journal"),
+        (40..3000).map(Record::numbered),
+    );
+    fs::remove_file(active).unwrap();
+    expect(&mut lines, 40..3000);
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    assert!(lines.next().is_none() && child.wait().unwrap().success());
+    Format::TINY.write(&directory.join("next.journal"), [Record::numbered(3000)]);
+    assert_eq!(
+        stock(directory, &format!("--cursor-file state {INDEXES}")).stdout,
+        b"3000\n"
+    );
+}
+
+#[test]
+fn following_starts_where_the_options_say() {
+    for (line, first) in [
+        ("-n 2", 28),
+        ("--no-tail", 0),
+        ("-S @1700000005", 5),
+        ("-n 3 -g request", 27),
+    ] {
+        let journal = journals::numbered(30);
+        let (mut child, mut lines) = start(journal.path(), &format!("-f {line} {INDEXES}"));
+        expect(&mut lines, first..30);
+        Format::CURRENT.write(
+            &journal.path().join("system.journal"),
+            [Record::numbered(30)],
+        );
+        expect(&mut lines, [30]);
+        // Nothing more is written, so only watching the pipe can end it.
+        drop(lines);
+        assert!(child.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn an_interrupted_output_is_continued_with_no_gap_and_no_repeat() {
+    let journal = journals::numbered(30_000);
+    let whole = printed(journal.path(), "-o json");
+    let (mut child, mut lines) = start(journal.path(), "-o json --cursor-file state");
+    // Far enough for the threads to have started.
+    let mut seen = Vec::from_iter(lines.by_ref().take(2500).map(Result::unwrap));
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    // The output is stuck behind the full pipe while the signal is passed on.
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    seen.extend(lines.map(Result::unwrap));
+    assert!(!child.wait().unwrap().success() && seen.len() < 30_000);
+    assert!(
+        seen.join("\n") + "\n" + &printed(journal.path(), "-o json --cursor-file state") == whole
+    );
+
+    let (mut child, mut lines) = start(journal.path(), "-o json --cursor-file other");
+    lines.next();
+    drop(lines);
+    let mut said = String::new();
+    child
+        .stderr
+        .take()
+        .unwrap()
+        .read_to_string(&mut said)
+        .unwrap();
+    assert_eq!(
+        (child.wait().unwrap().signal(), &*said),
+        (Some(libc::SIGPIPE), "")
+    );
+    assert!(!journal.path().join("other").exists());
+}
+
+#[test]
+fn a_cursor_file_advances_as_journalctls_does() {
+    let journal = journals::numbered(30);
+    let directory = journal.path();
+    for line in [
+        "-n +5",
+        "-n 3",
+        "-n 0 -q",
+        "-p 2 -n +1",
+        "-r -n 2",
+        "-g 'request 2'",
+        "",
+        "--show-cursor",
+    ] {
+        let _ = fs::copy(directory.join("ours"), directory.join("stock"));
+        let expected = stock(directory, &format!("--cursor-file stock {line}")).stdout;
+        assert_eq!(
+            printed(directory, &format!("--cursor-file ours {line}")).as_bytes(),
+            expected,
+            "{line}"
+        );
+        // journalctl goes past an entry that it did not print.
+        if line != "-n 0 -q" {
+            let [ours, stock] =
+                ["ours", "stock"].map(|name| fs::read(directory.join(name)).unwrap());
+            assert_eq!(ours, stock, "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_cursor_file_loses_nothing_at_the_end_of_a_window() {
+    let journal = journals::numbered(4);
+    let run = |line: &str| {
+        printed(
+            journal.path(),
+            &format!("--cursor-file state {INDEXES} {line}"),
+        )
+    };
+    assert_eq!(
+        [run("-U @1700000001"), run("-n 0"), run("")],
+        ["0\n1\n", "", "2\n3\n"]
+    );
+}
+
+#[test]
+fn a_cursor_file_may_come_from_an_editor() {
+    let journal = journals::numbered(3);
+    let (directory, line) = (journal.path(), format!("--cursor-file state {INDEXES}"));
+    printed(directory, "--cursor-file state -n +2");
+    let cursor = fs::read_to_string(directory.join("state")).unwrap();
+    for shape in [
+        "@",
+        "@\r\n",
+        "\u{feff}@\n",
+        "\n  @ \n\n",
+        "@\r",
+        "-- cursor: @\n",
+    ] {
+        fs::write(directory.join("state"), shape.replace('@', cursor.trim())).unwrap();
+        assert_eq!(printed(directory, &line), "2\n", "{shape:?}");
+    }
+    fs::write(directory.join("state"), "\n").unwrap();
+    assert_eq!(printed(directory, &line), "0\n1\n2\n");
+    for contents in ["nonsense", "s\0=\0", "z=1"] {
+        fs::write(directory.join("state"), contents).unwrap();
+        assert!(complaint(directory, &line).contains("state"));
+    }
+}

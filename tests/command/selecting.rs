@@ -1,0 +1,218 @@
+//! Which entries are printed, and which command lines are refused.
+
+use crate::compare::{assert_same, complaint, ours, printed, text};
+use crate::journals::{self, UNIT_STARTED};
+use crate::support::export::{BOOT, Record};
+use crate::support::writer::Format;
+use crate::support::{process, settings};
+
+/// Command lines, separated by `;` or a line end.
+fn each(lines: &str) -> impl Iterator<Item = &str> {
+    lines
+        .split([';', '\n'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+}
+
+#[test]
+fn matches() {
+    let lines = "
+        PRIORITY=1 PRIORITY=2 SYSLOG_FACILITY=1; PRIORITY=1 + SYSLOG_FACILITY=1 -t id1; PRIORITY=
+        + PRIORITY=1; PRIORITY=1 +; PRIORITY=1 + + PRIORITY=2; priority=1; word; =1; -- PRIORITY=1
+        'MESSAGE=ok *'; /usr/bin/env; /usr/bin/../bin/env; /etc/passwd; /nonexistent; /dev/null
+        -u web; -u web.service -u db@1; -u 'db@*'; -u '*'; -u 'none*'; -u none; -u ''; -u 'a b'
+        -u /srv/my-data/; -u /dev/sda; -u system.slice; --user-unit web; --user-unit app.slice
+        --user-unit 'w*' -u db@1; --user -u web; --user --system -u web; -u web PRIORITY=1 + PRIORITY=2
+        -t id1 -t id2; -t none; -t none -q; -t none -o json; -t none -o cat; -t none -o verbose
+        -p 3; -p err; -p warning..1; -p 1 -p 2; -p 8; -p ERR; -p 3..; -p ''
+        --facility=kern,2; --facility 1 --facility daemon; --facility=; --facility=200; --facility=help
+        -g started; -g Started; -g STARTED; -g STARTED --case-sensitive=no; -g started --case-sensitive
+        -g '^(?!ok)' -n 5; -g fail -n +5; -g fail -n 5 -r; -g '('; -g ''; -g none -q; --case-sensitive=x
+        -k; -k -b -1; -k -m; -k -b all";
+    assert_same(journals::services().path(), each(lines));
+}
+
+#[test]
+fn boots_and_invocations() {
+    let (boot, run) = (format!("{:032x}", BOOT + 1), format!("{:032x}", 0xa4));
+    let lines = format!(
+        "-b; -b 0; -b -1; -b-2; -b -3; -b 1; -b +3; -b 4; --boot=-1; --boot -1; -b all; -qb -1; -b=1
+        -b {boot}; -b {boot}-1; -b {boot}+1; -b {boot}+2; -b {run}; -b PRIORITY=1; -b 1 --this-boot
+        --this-boot -b 1; -b 1 -b; -b -m; -e; -e -m; -e -n 3 -b 1
+        --list-boots; --list-boots -r; --list-boots -q; --list-boots -n 2; --list-boots -n +2 -r
+        --list-boots -n 0; --list-boots -m; --list-boots -o json; --list-boots -o json-pretty
+        --list-boots -o json-seq; --list-boots -o json-sse; --list-boots -o export; --list-boots -u web
+        -I; -I -u web; -I -u web -u db@1; -I -u '*'; -I -u 'we*'; -I -u web -b 1; -I --user-unit web
+        --invocation=-2 -u web; --invocation 1 -u db@1; --invocation=9 -u web; --invocation=all -u web
+        --invocation={run}; --invocation={run} -b 1; --invocation={run}+1; --invocation={run}-1 -u web
+        --list-invocations; --list-invocations -u web; --list-invocations -u db@1 -b -1 -o json
+        --list-invocations -u web -n 2 -r; --list-invocations -u none"
+    );
+    assert_same(journals::services().path(), each(&lines));
+}
+
+#[test]
+fn positions() {
+    let journal = journals::services();
+    let export = printed(journal.path(), "-o export -n 150");
+    let cursor = export
+        .lines()
+        .next()
+        .unwrap()
+        .strip_prefix("__CURSOR=")
+        .unwrap();
+    let lines = format!(
+        "-n; -n 3; -n3 -r; -n +3; -n all; -n 0; -n +0; -n 0 -r; -n 999; -n 010; -n PRIORITY=1; -n -1; -n=1
+        --lines 2; --lines=x; -n 3 --no-tail; -rn2; -n +3 -r; -r; -t none
+        -S @1700000100; -U @1700000010; -S @1700000100 -U @1700000110; -S @1700000100 -U @1700000110 -r
+        -S @1700000100 -n 3; -S @1700000235 -n 9; -S @1700000100 -n +3; -U @1700000100 -n 3
+        -U @1700000001 -n 5; -U @1700000100 -n 3 -r; -S @1700000100 -U @1700000102 -n 9; -U @1
+        -S @1800000000; -S @1800000000 -r; -U @1700000100 -p 1; -U @1700000100 -g fail -n 2"
+    );
+    let from_cursor = [
+        "",
+        "-r",
+        "-n 2",
+        "-n +2",
+        "-p 1",
+        "-U @1700000100",
+        "-b 1",
+        "-g ok -n 2",
+    ];
+    let from_cursor = from_cursor.iter().flat_map(|rest| {
+        ["-c", "--after-cursor"].map(|option| format!("{option} '{cursor}' {rest}"))
+    });
+    let lines = each(&lines).map(String::from).chain(from_cursor);
+    assert_same(journal.path(), lines.map(|line| line + " --show-cursor"));
+}
+
+#[test]
+fn sources_actions_and_conflicts() {
+    let journal = journals::services();
+    let lines = format!(
+        "mkdir -p root/var/log/journal/{BOOT:032x} empty && cp system.journal root/var/log/journal/*/ && @ --root root -n 2
+        @ --root none; @ --root root /usr/bin/env; @ -D root/var/log/journal --header; @ -D none; @ -D system.journal
+        @ -D empty; @ -D empty -b; @ -D empty --list-boots; @ -D empty --disk-usage; @ -D empty --verify; @ -D empty -f
+        @ -i system.journal -n 2; @ -i '*.journal' -i system.journal -n 2; @ -i 'none*'; @ -i empty; @ -i system.journal --header
+        @ -i - -n 2 <system.journal; @ -i - -f <system.journal; @ -i /etc/passwd; -i system.journal; --root root; --root / -n 1
+        --system -n 1; --user -n 1; -m; --namespace other -n 1; @ --root root --list-namespaces -o json
+        -S @2 -U @1; -S @1 -c t=1; -c t=1 --after-cursor t=1; -c t=1 --cursor-file x; -c nonsense; -c ''; -c t=1 -n 1
+        -f -r; -f -n +1; -o JSON; -o help; --nonsense; -Z; --no; --no-pag --rev -n 1; -u; --utc=1
+        -F PRIORITY; -F NONE; -F bad; -F PRIORITY -u web; -F PRIORITY -b all; -F PRIORITY -e; -N -p 1; -N -T x; -N A=1
+        -N --disk-usage; --disk-usage -N; -F PRIORITY --header; --header A=1; --verify-key=x; --vacuum-size=x
+        --list-catalog; --dump-catalog; --list-catalog {UNIT_STARTED} x {BOOT:032x}; --force --interval=1h -n 1"
+    );
+    assert_same(journal.path(), each(&lines));
+}
+
+#[test]
+fn times_in_every_spelling() {
+    // The entries are 25 hours apart, so a second journal tells microseconds and hours apart.
+    let spellings = "
+        2023-11-14 22:14:20; 2023-11-14T23:14:20; 23-11-14 22:14; 2023-11-14T22:15; 2023-11-15; 23-11-15
+        2023-11-14 23:14:20.000001; 2023-11-14 23:14:19.9999996; 2023-11-14 23:14:20.; 2023-11-14 23:14.5
+        Tue 2023-11-14 23:14:20; tuesday 2023-11-14T23:14; Wed 2023-11-14; 2023-11-14 22:14:20 UTC
+        2023-11-14T22:14:20Z; 2023-11-14 22:14:20.5Z; 2023-11-14 22:14 Z; 2023-11-15T03:44:20+05:30
+        2023-11-14T16:14-06:00; 2023-11-15 03:14 +05; 2023-11-15 03:44 +0530; 2023-11-14 16:14 -06:00
+        2023-11-14 23:14:20 CET; 2023-11-15 00:14:20 CEST; 2023-11-15 07:14:20 Asia/Tokyo; 2023-11-14 14:14 PST
+        2023-11-14T23:14+0100; 2023-11-14 23:14 ../UTC; 2023-10-45; 2023-11-14 24:00; 2023-1-5; 1969-12-31
+        @1700000060; @1700000060.5; @19675d 22h 14min; @; now; today; yesterday UTC; tomorrow Pacific/Auckland
+        00:00; 00:00:01; Jan 01 00:00:00; -5s; +3h30min; 11min ago; 2 h left; -1y 12month; -.5d; -5.s; -100y
+        5 parsecs ago; 1700000060; 14/11/2023; 01/02/2023; Today; 2h; 10000-01-01";
+    let lines = each(spellings).map(|time| format!("TZ=Europe/Berlin @ -D . -S '{time}' -n +1"));
+    assert_same(journals::numbered(200).path(), lines);
+}
+
+#[test]
+fn relative_times_count_from_now() {
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_micros() as u64;
+    let hour = |index: u64| {
+        Record::new(
+            now + (index * 3600 + 1800) * 1_000_000 - 72 * 3_600_000_000,
+            index + 1,
+            BOOT,
+        )
+        .with("MESSAGE", index.to_string())
+    };
+    let journal = journals::written(Format::TINY, (0..144).map(hour));
+    let times = [
+        "now",
+        "-2h",
+        "'1d 3hours ago'",
+        "+120min",
+        "'0.25d left'",
+        "yesterday",
+        "today",
+        "'tomorrow Asia/Tokyo'",
+        "13:00",
+    ];
+    assert_same(
+        journal.path(),
+        times.map(|time| format!("TZ=America/Lima @ -D . -S {time} -n +1")),
+    );
+}
+
+#[test]
+fn an_unclear_time_gets_its_cause() {
+    let journal = journals::numbered(1);
+    for (time, cause) in [
+        ("01/02/2024", "day or month could come first"),
+        ("03.04.2024 12:00", "day or month could come first"),
+        ("01-02-2024", "day or month could come first"),
+        ("14/11/2023", "YYYY-MM-DD"),
+        ("1700000000", "write @1700000000"),
+        ("2h", "\"2h ago\""),
+        ("2023-11-14 12:00 IST", "time zone IST"),
+        ("Mon 2023-11-14", "is a Tuesday"),
+    ] {
+        let said = complaint(journal.path(), &format!("-S '{time}'"));
+        assert!(said.contains(cause), "{time}: {said}");
+    }
+    for (time, cause) in [
+        ("2023-10-29 02:30", "is ambiguous"),
+        ("2023-03-26 02:30", "does not exist"),
+        ("2023-02-30", "does not exist"),
+    ] {
+        let output = ours(
+            journal.path(),
+            &format!("TZ=Europe/Berlin @ -D . -S '{time}'"),
+        );
+        assert!(
+            output.status.success() && text(&output.stderr).contains(cause),
+            "{time}"
+        );
+    }
+    assert_eq!(
+        ours(
+            journal.path(),
+            "TZ=Europe/Berlin @ -D . -S '2023-10-29 02:30 CET'"
+        )
+        .stderr,
+        b""
+    );
+}
+
+#[test]
+fn this_machines_journal_is_the_default() {
+    if !settings::root() {
+        return;
+    }
+    let script = r#"
+        logger -t default one && journalctl --sync
+        here=/var/log/journal/$(cat /etc/machine-id)
+        for place in "$here.other" /var/log/journal/0123456789abcdef0123456789abcdef; do
+            mkdir "$place" && cp "$2/system.journal" "$place"
+        done
+        for options in "" -b -k -m --namespace=other --namespace=+other "--namespace=*" --list-namespaces "-b -1" --user; do
+            ours=$("$0" $options; echo $?) && stock=$("$1" $options; echo $?)
+            [ "$ours" = "$stock" ] || { echo "$options: $ours is not $stock"; exit 1; }
+        done
+        "$0" -t default -o cat"#;
+    let other = journals::numbered(3);
+    let mut command = process::beside_private_journald("", "sh");
+    command
+        .args(["-fc", script, crate::compare::OURS])
+        .arg(settings::stock("bin/journalctl"))
+        .arg(other.path());
+    assert_eq!(process::text(&mut command), "one\n");
+}
