@@ -85,6 +85,14 @@ impl Row {
             .drain(..self.recent.len().saturating_sub(RECENT_PAYLOADS));
     }
 
+    /// The offset of the loaded entry, if its last item was never written.
+    #[inline]
+    pub fn torn_entry(&self, file: &JournalFile) -> Option<u64> {
+        let arena = file.arena();
+        let last = self.end.checked_sub(arena.layout.item_size())?;
+        (arena.link(last) == 0).then(|| (self.start - EntryObject::default().items_start()) as u64)
+    }
+
     /// Leaves the row with no items. Pointers into it stay valid until the next load.
     pub fn clear(&mut self) {
         (self.start, self.next, self.end) = (0, 0, 0);

@@ -16,7 +16,7 @@ pub(crate) use lookahead::Lookahead;
 pub(crate) use matcher::Matcher;
 pub(crate) use matches::Matches;
 
-use crate::file::{JournalFile, Row};
+use crate::file::{Direction, EntryList, JournalFile, ListCursor, Row};
 use crate::format::check_field_name;
 use crate::{DamagePolicy, Error, Result};
 
@@ -55,6 +55,23 @@ enum Test {
 }
 
 impl Test {
+    /// After a crash an entry's items can be zeros while the lists of its values still name it.
+    #[inline]
+    fn lists_torn_entry(&self, file: &JournalFile, row: &Row) -> bool {
+        let (Self::OneOf(payloads), Some(entry)) = (self, row.torn_entry(file)) else {
+            return false;
+        };
+        let next_listed = |payload: &Vec<u8>| {
+            let list = EntryList::postings(&file.find_data(payload).ok()??).ok()?;
+            ListCursor::new(list)
+                .seek(file.arena(), Direction::Forward, entry)
+                .ok()
+        };
+        payloads
+            .iter()
+            .any(|payload| next_listed(payload) == Some(entry))
+    }
+
     fn accepts(&self, name: &[u8], payload: &[u8]) -> bool {
         match self {
             Self::OneOf(payloads) => payloads.contains(payload),
@@ -153,6 +170,7 @@ impl Filter {
             Node::Field { name, test } => {
                 return match row.find(file, name, |payload| test.accepts(name, payload)) {
                     Err(_) if file.policy() == DamagePolicy::Salvage => Ok(false),
+                    Ok(None) => Ok(test.lists_torn_entry(file, row)),
                     found => Ok(found?.is_some()),
                 };
             }
