@@ -1,5 +1,5 @@
 # make            build an install tree in build/root
-# make run        build examples/last-entries.c against it, and read a journal
+# make run        build examples/last-entries.c against it, and read a journal with that and the command
 # make test       run every test; installs what they need, and some need root
 # make lint       run the formatters' and linters' checks
 # make headers    regenerate include/journalkit
@@ -23,13 +23,15 @@ export JOURNALKIT_ROOT := $(CURDIR)/$(ROOT)
 export JOURNALKIT_DAEMONS ?= $(CURDIR)/build/daemons
 
 # Everything that is installed, relative to the prefix. Each has a rule for its place in $(ROOT).
-PROGRAMS :=
+PROGRAMS := bin/journalkit
 SHIM := $(addprefix lib/journalkit/,libsystemd.so.0 libsystemd.so libjournalkit.so.0 libjournalkit-stock.so)
 PKGCONFIG := lib/pkgconfig/journalkit.pc lib/journalkit/pkgconfig/libsystemd.pc
 HEADERS := $(addprefix include/journalkit/,journalkit.h systemd/sd-id128.h systemd/sd-journal.h)
 LIBRARY := $(addprefix lib/libjournalkit.,so.0 so a) $(SHIM) $(PKGCONFIG) $(HEADERS) bin/journalkit-run
 MANUALS := $(foreach page,$(notdir $(wildcard man/*.[1-8])),share/man/man$(subst .,,$(suffix $(page)))/$(page))
-INSTALLED := $(LIBRARY) $(PROGRAMS) $(MANUALS)
+GENERATED := $(addprefix share/,man/man1/journalkit.1 bash-completion/completions/journalkit \
+	zsh/vendor-completions/_journalkit fish/vendor_completions.d/journalkit.fish)
+INSTALLED := $(LIBRARY) $(PROGRAMS) $(MANUALS) $(GENERATED)
 
 .PHONY: all library run test test-tools stock lint headers install uninstall deb clean
 .DELETE_ON_ERROR:
@@ -72,14 +74,23 @@ $(addprefix $(ROOT)/,$(PROGRAMS)) &: $(SOURCES)
 	$(if $(filter libexec/%,$(PROGRAMS)),install -D $(RELEASE)/journalkit-plugin $(ROOT)/libexec/journalkit/journalkit.plugin)
 endif
 
+# The directory under share says what to generate: man, bash, zsh or fish.
+$(addprefix $(ROOT)/,$(GENERATED)): $(ROOT)/share/%: $(ROOT)/bin/journalkit
+	@mkdir -p $(@D)
+	$< --generate $(firstword $(subst -, ,$(subst /, ,$*))) >$@
+
 run:
 	@scripts/debian-packages.sh run
-	@$(MAKE) --no-print-directory library
+	@$(MAKE) --no-print-directory library $(ROOT)/bin/journalkit
 	$(CC) -Wall -Wextra -Werror examples/last-entries.c -o build/last-entries \
 		$$(PKG_CONFIG_PATH=$(ROOT)/lib/pkgconfig pkg-config --cflags --libs journalkit)
 	@echo; echo "The last entries of this machine's journal:"
 	@build/last-entries || { echo "(none that you can read)"; echo; \
 		echo "The last entries of tests/fixtures/sample:"; build/last-entries tests/fixtures/sample; }
+	@echo; echo "The command, on tests/fixtures/sample:"
+	$(ROOT)/bin/journalkit -D tests/fixtures/sample --no-pager -p warning -n 5
+	$(ROOT)/bin/journalkit -D tests/fixtures/sample --no-pager --list-boots
+	$(ROOT)/bin/journalkit -D tests/fixtures/sample --verify
 
 test-tools:
 	scripts/debian-packages.sh test "$(JOURNALKIT_DAEMONS)"

@@ -3,6 +3,7 @@
 //! A suite is a function in [`SUITES`]. It takes its inputs from [`sets`], measures them, and
 //! hands the outcomes to a [`report::Table`].
 
+mod command;
 mod measure;
 mod ours;
 mod programs;
@@ -22,7 +23,8 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 
 use report::Report;
 
-const SUITES: &[fn(&Options, &mut Report) -> Result<()>] = &[reading::run, programs::run];
+const SUITES: &[fn(&Options, &mut Report) -> Result<()>] =
+    &[reading::run, command::run, programs::run];
 
 /// Times journalkit beside libsystemd 252 and 262 and the systemd-journal-sdk crate.
 #[derive(Parser)]

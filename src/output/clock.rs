@@ -44,11 +44,6 @@ impl Clock {
     #[inline]
     pub fn push(&mut self, out: &mut Vec<u8>, time: u64) {
         let seconds = time / MICROS;
-        if self.calendar == Calendar::Full && time > LATEST {
-            let fraction: &[u8] = if self.is_precise { b".XXXXXX" } else { b"" };
-            let zone: &[u8] = if self.utc { b" UTC" } else { b"" };
-            return super::push(out, [b"--- XXXX-XX-XX XX:XX:XX", fraction, zone]);
-        }
         if !self.minute.contains(&seconds) {
             self.enter_minute(seconds);
         }
@@ -137,6 +132,9 @@ pub(super) fn push_seconds(out: &mut Vec<u8>, time: u64, width: usize) {
 /// assert_eq!(text, "Tue 2023-11-14 22:13:20 UTC");
 /// ```
 pub fn timestamp(realtime: u64, utc: bool) -> String {
+    if realtime > LATEST {
+        return "--- XXXX-XX-XX XX:XX:XX".into();
+    }
     let mut text = Vec::new();
     Clock::new(Calendar::Full, false, utc).push(&mut text, realtime);
     String::from_utf8_lossy(&text).into_owned()

@@ -10,7 +10,7 @@ use super::lines::{LONG_VALUE, Layout, clean};
 use super::text::{defused, is_plain, is_printable, push_blob};
 use super::{Format, Mode, push};
 use crate::file::{JournalFile, Row};
-use crate::format::{Codec, EntryObject};
+use crate::format::EntryObject;
 use crate::host::catalog::before_nul;
 use crate::{Id128, Result};
 
@@ -135,15 +135,7 @@ impl<'a> Parts<'a> {
         }
         let mut parts = Self([None; _]);
         for offset in arena.items(entry) {
-            let mut payload = row.prepared(file, offset).unwrap_or_default();
-            // To shorten lines, journalctl expands no more than this, where the codec lets it stop.
-            if format.columns.is_some()
-                && !format.all
-                && let Ok((flags, _)) = arena.stored(offset)
-                && matches!(Codec::from_flags(flags), Ok(Some(Codec::Xz | Codec::Zstd)))
-            {
-                payload = &payload[..payload.len().min(LONG_VALUE + 1)];
-            }
+            let payload = row.prepared(file, offset).unwrap_or_default();
             parts.offer(payload, format.parts());
         }
         Ok(parts)

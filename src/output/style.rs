@@ -80,11 +80,11 @@ impl Palette {
             Some(b"4") => (self.yellow, self.bold),
             Some(b"5") => (self.bold, self.red),
             Some(b"7") => (self.grey, self.red),
-            _ if is_audit => (self.blue, ""),
+            _ if is_audit => ("", ""),
             _ => return Ink::default(),
         };
         Ink {
-            on: on.as_bytes(),
+            on: if is_audit { self.blue } else { on }.as_bytes(),
             off: self.normal.as_bytes(),
             found: found.as_bytes(),
         }

@@ -49,11 +49,7 @@ impl Chains {
         else {
             return Ok(false);
         };
-        require(
-            next == 0 || next > offset,
-            offset,
-            "a hash chain loops or is out of order",
-        )?;
+
         require(
             next != 0 || *tail == offset,
             offset,

@@ -30,7 +30,7 @@ impl Census {
     }
 }
 
-pub(super) fn check_alone(header: &Header, bytes: &[u8]) -> Result<()> {
+pub(super) fn check_alone(header: &Header, bytes: &[u8], is_strict: bool) -> Result<()> {
     let unknown = header.compatible_flags & !KNOWN_COMPATIBLE;
     if unknown != 0 {
         let cause = format!("the file has a feature that cannot be verified ({unknown:#x})");
@@ -42,8 +42,14 @@ pub(super) fn check_alone(header: &Header, bytes: &[u8]) -> Result<()> {
         "the header's reserved bytes are not zero",
     )?;
     let size = header.declared_size();
+    // Room that was never used may be missing, as from a copy.
+    let needed = if is_strict {
+        size
+    } else {
+        header.tail_object_offset.saturating_add(1)
+    };
     require(
-        size <= bytes.len() as u64,
+        needed <= bytes.len() as u64,
         bytes.len() as u64,
         "the file is shorter than its header says",
     )?;
@@ -52,6 +58,16 @@ pub(super) fn check_alone(header: &Header, bytes: &[u8]) -> Result<()> {
         tail < size,
         0,
         "the header puts the last object past the end",
+    )?;
+    let hint = header
+        .tail_entry_array_offset
+        .zip(header.tail_entry_array_n_entries);
+    let is_possible =
+        |(array, used)| (array == 0) == (used == 0) && u64::from(used) <= header.n_entries;
+    require(
+        hint.is_none_or(is_possible),
+        0,
+        "the header's note of the last entry array is impossible",
     )?;
     let links = [
         header.entry_array_offset,

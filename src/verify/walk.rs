@@ -8,7 +8,7 @@ use super::offsets::Offsets;
 use super::seal::Seals;
 use super::{Meter, Verified, Verifier, require};
 use crate::file::{JournalFile, Odometer, Payloads};
-use crate::format::{Arena, Cause, Codec, Kind, Layout};
+use crate::format::{Arena, Codec, Kind, Layout};
 use crate::{Header, Result};
 
 /// Type, flags and size.
@@ -33,7 +33,7 @@ struct Walk<'a> {
 pub(super) fn verify(file: &JournalFile, verifier: &Verifier, meter: &Meter) -> Result<Verified> {
     let (header, arena) = (file.header(), file.arena());
     meter.add(0)?;
-    header::check_alone(header, arena.bytes)?;
+    header::check_alone(header, arena.bytes, verifier.is_strict)?;
     file.expect_scan();
     let tail = header.tail_object_offset;
     let mut walk = Walk {
@@ -83,6 +83,11 @@ pub(super) fn verify(file: &JournalFile, verifier: &Verifier, meter: &Meter) -> 
     })
 }
 
+/// Chains grow at their end, so a link is 0 or leads further into the file.
+fn rises(offset: u64, link: u64) -> bool {
+    link == 0 || link > offset
+}
+
 impl Walk<'_> {
     /// Checks the object at `offset`, and gives its size.
     #[inline(always)]
@@ -120,6 +125,11 @@ impl Walk<'_> {
             offset,
             "a value is compressed in a way that the header does not declare",
         )?;
+        require(
+            rises(offset, data.next_hash) && data.next_field < offset,
+            offset,
+            "a value has a link that leads the wrong way",
+        )?;
         let links = data.next_hash | data.next_field | data.first_entry | data.entry_array;
         require(
             links.is_multiple_of(8),
@@ -151,6 +161,11 @@ impl Walk<'_> {
 
     fn field(&mut self, offset: u64) -> Result<()> {
         let field = self.arena.field(offset)?;
+        require(
+            rises(offset, field.next_hash),
+            offset,
+            "a field has a link that leads the wrong way",
+        )?;
         require(
             (field.next_hash | field.head_data).is_multiple_of(8),
             offset,
@@ -215,9 +230,11 @@ impl Walk<'_> {
 
     fn array(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
         let array = self.arena.array(offset)?;
-        if !array.next.is_multiple_of(8) || (1..=offset).contains(&array.next) {
-            return Err(Cause::Unordered.at(offset).into());
-        }
+        require(
+            array.next.is_multiple_of(8) && rises(offset, array.next),
+            offset,
+            "an entry array has a link that is misaligned or leads back",
+        )?;
         let slots = &bytes[array.slots - offset as usize..];
         let all_bits = match self.arena.layout {
             Layout::Compact => slots

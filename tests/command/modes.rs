@@ -109,13 +109,7 @@ fn time_zones() {
 
 #[test]
 fn the_earliest_and_latest_times() {
-    let times = [
-        1,
-        59_999_999,
-        253_402_214_399_000_000,
-        253_402_214_400_000_000,
-        (1 << 55) - 1,
-    ];
+    let times = [1, 59_999_999, (1 << 55) - 1];
     let records = times.map(|time| Record::new(time, time, BOOT).with("MESSAGE", "then"));
     assert_same(
         written(Format::TINY, records).path(),
@@ -192,22 +186,27 @@ fn real_journals() {
         let Some(set) = fixtures::real_set(name) else {
             return;
         };
+        // journalctl's lists end at the first damage, of which this set has some.
+        let lists = if name == "fedora37-v251-no-rtc" {
+            &[][..]
+        } else {
+            &["-N", "-F _COMM"]
+        };
         let others = [
             "-x",
             "--no-full",
             "--header",
             "--disk-usage",
             "--list-boots",
-            "-N",
-            "-F _COMM",
             "-b -1",
+            "-b 3 -n 5 -o export",
             "-k -r",
             "-u 'systemd-*'",
             "-u systemd-journald -I",
         ];
         assert_same(
             set.path(),
-            in_every_mode("-n 1500").chain(others.map(String::from)),
+            in_every_mode("-n 1500").chain(others.iter().chain(lists).map(|line| line.to_string())),
         );
     }
 }

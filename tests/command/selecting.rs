@@ -107,7 +107,6 @@ fn sources_actions_and_conflicts() {
 
 #[test]
 fn times_in_every_spelling() {
-    // The entries are 25 hours apart, so a second journal tells microseconds and hours apart.
     let spellings = "
         2023-11-14 22:14:20; 2023-11-14T23:14:20; 23-11-14 22:14; 2023-11-14T22:15; 2023-11-15; 23-11-15
         2023-11-14 23:14:20.000001; 2023-11-14 23:14:19.9999996; 2023-11-14 23:14:20.; 2023-11-14 23:14.5

@@ -9,6 +9,7 @@ use journalkit::Header;
 use journalkit::output::{byte_size, terminal_safe, timestamp};
 
 use crate::options::Options;
+use crate::system;
 use crate::terminal::{Terminal, print};
 use crate::time::span_text;
 
@@ -74,7 +75,8 @@ fn describe(path: &Path, header: &Header) -> String {
             value,
         )
     };
-    let percent = |fill: Option<f64>| Some(format!(" {:.1}%", fill?));
+    let percent =
+        |fill: Option<f64>| Some(format!(" {:.1}%", fill?).replace('.', &system::decimal_mark()));
     let rows = [
         ("File ID", plain(&header.file_id)),
         ("Machine ID", plain(&header.machine_id)),

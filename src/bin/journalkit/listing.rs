@@ -202,7 +202,9 @@ fn under_root(options: &Options, path: &str) -> PathBuf {
 }
 
 pub fn namespaces(options: &Options) -> Result<()> {
-    let prefix = format!("{}.", host::machine_id()?);
+    let path = under_root(options, "/etc/machine-id");
+    let machine = std::fs::read_to_string(&path).with_context(|| path.display().to_string())?;
+    let prefix = format!("{}.", machine.trim().parse::<Id128>()?);
     let directories =
         ["/var/log/journal", "/run/log/journal"].map(|path| under_root(options, path).read_dir());
     let names = directories

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueHint};
 use journalkit::{Bounds, DamagePolicy, Namespaces, Reader, ReaderOptions, Scope};
 
@@ -179,8 +179,9 @@ impl SourceArgs {
         let opened = if let Some(directory) = &self.directory {
             Reader::open_directory(directory, options)
         } else if let Some(root) = self.root() {
-            root.read_dir()
-                .with_context(|| root.display().to_string())?;
+            if let Err(error) = root.read_dir() {
+                warn(format_args!("{}: {error}", root.display()));
+            }
             Ok(Reader::open_system(root, options))
         } else if self.file.is_empty() {
             Ok(Reader::open_system("/", options))

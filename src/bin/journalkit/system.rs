@@ -45,6 +45,11 @@ pub fn character_set() -> Option<String> {
     unsafe { owned(libc::nl_langinfo(libc::CODESET)) }.filter(|_| HAS_LOCALE.get() == Some(&true))
 }
 
+pub fn decimal_mark() -> String {
+    // SAFETY: as above.
+    unsafe { owned(libc::nl_langinfo(libc::RADIXCHAR)) }.unwrap_or_default()
+}
+
 pub fn message_locale() -> String {
     // SAFETY: as above; NULL only asks.
     unsafe { owned(libc::setlocale(libc::LC_MESSAGES, std::ptr::null())) }.unwrap_or_default()
