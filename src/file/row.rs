@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::{Batch, DamagePolicy, JournalFile};
-use crate::format::{Cause, Codec, DataObject, Decoder, EntryObject, Fault, value_of};
+use crate::format::{Cause, Codec, DataObject, EntryObject, Fault, value_of};
 use crate::{Error, Result};
 
 /// How many expanded payloads outlive their row, since entries repeat values.
@@ -13,7 +13,6 @@ const LARGEST_KEPT: usize = 1 << 20;
 /// Gives the payload of one DATA object at a time, expanded if need be.
 #[derive(Default)]
 pub(crate) struct Payloads {
-    decoder: Decoder,
     buffer: Vec<u8>,
 }
 
@@ -24,9 +23,7 @@ impl Payloads {
         let Some(codec) = Codec::from_flags(data.flags).map_err(fault)? else {
             return Ok(data.stored);
         };
-        self.decoder
-            .expand(codec, data.stored, &mut self.buffer)
-            .map_err(fault)?;
+        codec.expand(data.stored, &mut self.buffer).map_err(fault)?;
         Ok(&self.buffer)
     }
 
@@ -62,7 +59,6 @@ pub(crate) struct Row {
     /// Sorted by origin.
     expanded: Vec<Expanded>,
     recent: VecDeque<Expanded>,
-    decoder: Decoder,
 }
 
 impl Row {
@@ -90,7 +86,7 @@ impl Row {
     pub fn torn_entry(&self, file: &JournalFile) -> Option<u64> {
         let arena = file.arena();
         let last = self.end.checked_sub(arena.layout.item_size())?;
-        (arena.link(last) == 0).then(|| (self.start - EntryObject::default().items_start()) as u64)
+        (arena.link(last) == 0).then(|| EntryObject::offset_from_items(self.start))
     }
 
     /// Leaves the row with no items. Pointers into it stay valid until the next load.
@@ -265,9 +261,7 @@ impl Row {
         let reused = known.or(spare).and_then(|index| self.recent.remove(index));
         let mut bytes = reused.unwrap_or_default().bytes;
         if known.is_none() {
-            self.decoder
-                .expand(codec, stored, &mut bytes)
-                .map_err(fault)?;
+            codec.expand(stored, &mut bytes).map_err(fault)?;
         }
         self.expanded.insert(place, Expanded { origin, bytes });
         Ok(())

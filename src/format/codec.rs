@@ -1,5 +1,6 @@
 //! Decompression of DATA payloads.
 
+use std::cell::RefCell;
 use std::io::{self, Read};
 
 use zstd::zstd_safe::{self, DCtx};
@@ -32,24 +33,16 @@ impl Codec {
             _ => Err(Cause::ManyCodecs),
         }
     }
-}
 
-/// Decompression state worth keeping between payloads.
-#[derive(Default)]
-pub(crate) struct Decoder {
-    zstd: Option<DCtx<'static>>,
-}
-
-impl Decoder {
     /// Replaces the contents of `out` with the expanded payload.
-    pub fn expand(&mut self, codec: Codec, stored: &[u8], out: &mut Vec<u8>) -> Result<(), Cause> {
+    pub fn expand(self, stored: &[u8], out: &mut Vec<u8>) -> Result<(), Cause> {
         out.clear();
-        match codec {
-            Codec::Xz => expand_stream(out, || {
+        match self {
+            Self::Xz => expand_stream(out, || {
                 Ok(xz2::bufread::XzDecoder::new_multi_decoder(stored))
             }),
-            Codec::Lz4 => expand_lz4(stored, out),
-            Codec::Zstd => self.expand_zstd(stored, out),
+            Self::Lz4 => expand_lz4(stored, out),
+            Self::Zstd => expand_zstd(stored, out),
         }?;
         // Some C programs read a payload as a string. A plain one is followed by padding, so give
         // an expanded one a NUL too, just past its end.
@@ -58,23 +51,26 @@ impl Decoder {
         out.pop();
         Ok(())
     }
+}
 
-    fn expand_zstd(&mut self, stored: &[u8], out: &mut Vec<u8>) -> Result<(), Cause> {
-        match zstd_safe::get_frame_content_size(stored) {
-            Ok(Some(size)) if size > PAYLOAD_LIMIT => return Err(Cause::Oversized),
-            // What journald writes: one frame that states its size.
-            Ok(Some(size)) if size <= TRUSTED_SIZE => {
-                reserve(out, size)?;
-                let context = self.zstd.get_or_insert_with(DCtx::create);
-                if context.decompress(out, stored).is_ok() {
-                    return Ok(());
-                }
-                out.clear();
+fn expand_zstd(stored: &[u8], out: &mut Vec<u8>) -> Result<(), Cause> {
+    // Making a context costs as much as expanding dozens of values.
+    thread_local!(static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create()));
+    match zstd_safe::get_frame_content_size(stored) {
+        Ok(Some(size)) if size > PAYLOAD_LIMIT => return Err(Cause::Oversized),
+        // What journald writes: one frame that states its size.
+        Ok(Some(size)) if size <= TRUSTED_SIZE => {
+            reserve(out, size)?;
+            if let Ok(Ok(_)) =
+                CONTEXT.try_with(|context| context.borrow_mut().decompress(out, stored))
+            {
+                return Ok(());
             }
-            _ => {}
+            out.clear();
         }
-        expand_stream(out, || zstd::Decoder::with_buffer(stored))
+        _ => {}
     }
+    expand_stream(out, || zstd::Decoder::with_buffer(stored))
 }
 
 /// Makes room for `size` more bytes and a NUL.
@@ -132,7 +128,7 @@ mod tests {
 
     fn expand(codec: Codec, stored: &[u8]) -> Result<Vec<u8>, Cause> {
         let mut out = b"stale".to_vec();
-        Decoder::default().expand(codec, stored, &mut out)?;
+        codec.expand(stored, &mut out)?;
         Ok(out)
     }
 

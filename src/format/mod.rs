@@ -7,7 +7,7 @@ mod header;
 mod id;
 mod object;
 
-pub(crate) use codec::{Codec, Decoder};
+pub(crate) use codec::Codec;
 pub(crate) use fault::{Cause, Fault};
 pub use header::{FileState, Header};
 pub use id::Id128;

@@ -114,7 +114,6 @@ pub(crate) struct EntryObject {
 
 impl EntryObject {
     /// The offset of the entry whose first item is at `items_start`.
-    #[cfg(feature = "capi")]
     pub fn offset_from_items(items_start: usize) -> u64 {
         (items_start - ENTRY_ITEMS) as u64
     }

@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 
 use super::Cursor;
-use super::file_cursor::{FileCursor, Stop};
+use super::file_cursor::FileCursor;
+use super::mend::Stop;
 use crate::file::{Direction, END, EntryList, Payloads, Row, START};
 use crate::format::{EntryObject, Fault, split_payload, value_of};
 use crate::{Header, Id128, Result};

@@ -11,15 +11,20 @@ mod groups;
 mod lanes;
 mod late;
 mod locate;
+mod mend;
 mod merge;
 mod open;
 mod order;
+mod plan;
 mod position;
 mod replay;
 mod run;
+mod seek;
 mod selecting;
 mod sources;
+mod step;
 mod summary;
+mod survey;
 mod unique;
 #[cfg_attr(target_os = "linux", path = "watch/inotify.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "watch/timer.rs")]
@@ -33,11 +38,12 @@ pub use checkpoint::Checkpoint;
 pub use cursor::Cursor;
 pub use discovery::{Namespaces, Scope};
 pub use entry::Entry;
-pub(crate) use file_cursor::{FileCursor, Selection};
+pub(crate) use file_cursor::FileCursor;
 pub use follow::Change;
 pub(crate) use merge::Merge;
 pub(crate) use open::wraps_reader;
 pub use open::{Bounds, DirectoryReader, FileReader, ReaderOptions};
+pub(crate) use plan::Selection;
 pub use summary::Boot;
 pub(crate) use unique::{FieldNames, UniqueValues};
 

@@ -1,10 +1,10 @@
-//! Seeking and stepping.
+//! Where a reader is, and how its files are brought there.
 
 use super::file_cursor::FileCursor;
 use super::order::Order;
-use super::replay::{self, Milestones};
-use super::{Bounds, Checkpoint, Cursor, Reader};
-use crate::file::admit_thread;
+use super::replay::Milestones;
+use super::survey;
+use super::{Checkpoint, Cursor, Reader};
 use crate::format::EntryObject;
 use crate::{Direction, Id128, Result};
 
@@ -62,7 +62,7 @@ impl Place {
 
 /// How far the files' cursors agree with the anchor.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Placement {
+pub(super) enum Placement {
     #[default]
     Unplaced,
     /// The entry was found by its cursor, with no look at the other files.
@@ -75,24 +75,24 @@ enum Placement {
 #[derive(Default)]
 pub(super) struct Position {
     pub anchor: Anchor,
-    placement: Placement,
+    pub placement: Placement,
     /// The direction in which a step is nothing but the merge's next entry.
-    cruise: Option<Direction>,
+    pub cruise: Option<Direction>,
     /// The entries just before the current one, when the straight read is being mirrored.
-    mirror: Vec<(usize, EntryObject)>,
+    pub mirror: Vec<(usize, EntryObject)>,
     /// The files were placed at an end or by a replay, so they are as the straight read has them.
     is_straight: bool,
-    survey: Survey,
+    pub survey: Survey,
 }
 
 /// What is known about the order of the files as they are, under the selection as it is.
 #[derive(Default)]
-struct Survey {
+pub(super) struct Survey {
     has_cycle: Option<bool>,
     searches_are_exact: Option<bool>,
     milestones: Option<Milestones>,
     /// A straight read in this direction was left by a seek, and is still just past the reader's entry.
-    parked: Option<Direction>,
+    pub parked: Option<Direction>,
 }
 
 impl Position {
@@ -131,194 +131,13 @@ impl Reader {
         self.row.clear();
     }
 
-    /// Whether the next step is relative to an entry, and not to a seek.
-    pub(crate) fn is_anchored_on_entry(&self) -> bool {
-        matches!(self.position.anchor, Anchor::Current | Anchor::Passed(_))
-    }
-
-    /// At the head or the tail, the direction in which the entries lie.
-    pub(crate) fn way_in(&self) -> Option<Direction> {
-        match self.position.anchor {
-            Anchor::Head => Some(Direction::Forward),
-            Anchor::Tail(_) => Some(Direction::Backward),
-            _ => None,
-        }
-    }
-
-    /// Goes before the first entry.
-    pub fn seek_head(&mut self) {
-        self.seek(Anchor::Head);
-    }
-
-    /// Goes past the last entry. Stepping forwards then gives what is appended from now on.
-    pub fn seek_tail(&mut self) {
-        let count = |cursor: &FileCursor| {
-            let live = cursor
-                .live_entry_count()
-                .filter(|_| self.bounds == Bounds::Live);
-            (cursor.file.serial(), live.unwrap_or(u64::MAX))
-        };
-        self.seek(Anchor::Tail(self.merge.cursors.iter().map(count).collect()));
-    }
-
-    /// Goes to a wall-clock time, in microseconds since the epoch.
-    ///
-    /// Like libsystemd, this assumes that the clock never went back. [`Self::set_time_window`]
-    /// does not.
-    pub fn seek_realtime(&mut self, realtime: u64) {
-        self.seek(Anchor::Target(Cursor {
-            realtime: Some(realtime),
-            ..Cursor::default()
-        }));
-    }
-
-    /// Goes to a time in microseconds since the start of a boot.
-    pub fn seek_monotonic(&mut self, boot_id: Id128, monotonic: u64) {
-        self.seek(Anchor::Target(Cursor {
-            boot_id: Some(boot_id),
-            monotonic: Some(monotonic),
-            ..Cursor::default()
-        }));
-    }
-
-    /// Goes to a cursor. If its entry exists, the next step in either direction lands on it, and
-    /// further steps continue exactly as a read from the start would.
-    ///
-    /// # Errors
-    /// The cursor has no sequence number with its ID, no boot with its time, and no realtime.
-    pub fn seek_cursor(&mut self, cursor: &Cursor) -> Result<()> {
-        cursor.check_seekable()?;
-        self.seek(Anchor::Target(*cursor));
-        Ok(())
-    }
-
-    /// Selects the first entry at or beyond `cursor` along `direction`. False if there is none.
-    ///
-    /// ```
-    /// # use journalkit::{Direction, DirectoryReader};
-    /// let mut reader = DirectoryReader::open("tests/fixtures/sample")?;
-    /// reader.skip(Direction::Forward, 5)?;
-    /// let fifth = reader.get_cursor()?;
-    /// assert!(reader.seek_cursor_direction(&fifth, Direction::Backward)?);
-    /// assert!(reader.test_cursor(&fifth)?);
-    /// # Ok::<(), journalkit::Error>(())
-    /// ```
-    pub fn seek_cursor_direction(&mut self, cursor: &Cursor, direction: Direction) -> Result<bool> {
-        self.seek_cursor(cursor)?;
-        self.step(direction)
-    }
-
-    /// Steps to the next entry. False at the end; once there, all that arrives later is delivered.
-    ///
-    /// # Errors
-    /// A file has damage that the [`DamagePolicy`](crate::DamagePolicy) does not step over. The
-    /// position stays as it was.
-    #[allow(
-        clippy::should_implement_trait,
-        reason = "it moves a cursor, and yields no item"
-    )]
-    #[inline]
-    pub fn next(&mut self) -> Result<bool> {
-        self.step(Direction::Forward)
-    }
-
-    /// Steps to the previous entry. False at the start.
-    #[inline]
-    pub fn previous(&mut self) -> Result<bool> {
-        self.step(Direction::Backward)
-    }
-
-    /// Makes up to `count` steps, and says how many it made.
-    pub fn skip(&mut self, direction: Direction, count: u64) -> Result<u64> {
-        let mut made = 0;
-        while made < count && self.step(direction)? {
-            made += 1;
-        }
-        Ok(made)
-    }
-
-    /// [`Self::next`] or [`Self::previous`].
-    #[inline(always)]
-    pub fn step(&mut self, direction: Direction) -> Result<bool> {
-        if self.position.cruise == Some(direction)
-            && let Some(entry) = self.merge.next_of_run()
-        {
-            self.entry = *entry;
-            self.row.load(entry);
-            return Ok(true);
-        }
-        self.step_in_general(direction)
-    }
-
-    #[inline(never)]
-    fn step_in_general(&mut self, direction: Direction) -> Result<bool> {
-        if self.position.cruise == Some(direction)
-            && let Some((slot, entry)) = self.merge.next_in_general()?
-        {
-            self.show(slot, entry);
-            return Ok(true);
-        }
-        self.step_with_care(direction)
-    }
-
-    #[inline(always)]
-    fn show(&mut self, slot: usize, entry: EntryObject) {
-        (self.slot, self.entry) = (slot, entry);
-        self.row.load(&entry);
-    }
-
-    fn land(&mut self, slot: usize, entry: EntryObject) -> Result<bool> {
-        self.show(slot, entry);
-        self.position.anchor = Anchor::Current;
-        Ok(true)
-    }
-
-    #[inline(never)]
-    fn step_with_care(&mut self, direction: Direction) -> Result<bool> {
-        admit_thread();
-        self.position.cruise = None;
-        if self.position.placement == Placement::Sought(direction) {
-            self.finish_seek(direction)?;
-        }
-        if self.position.placement != Placement::Placed(direction) {
-            if let Some(stepped) = self.step_without_merge(direction)? {
-                return Ok(stepped);
-            }
-            self.place(direction)?;
-        }
-        let is_seeking = matches!(self.position.anchor, Anchor::Target(_));
-        loop {
-            if let Some((slot, entry)) = self.merge.next()? {
-                if self.late.is_repeat(&mut self.merge, slot, &entry) {
-                    continue;
-                } else if is_seeking {
-                    self.position.placement = Placement::Sought(direction);
-                } else if !self.late.is_following() {
-                    self.position.cruise = Some(direction);
-                }
-                return self.land(slot, entry);
-            }
-            if is_seeking {
-                // What is appended later must be searched for the target too.
-                self.position.unplace();
-                return Ok(false);
-            } else if direction == Direction::Backward {
-                return Ok(false);
-            }
-            self.late.reach_end();
-            if !(self.takes_in_appends() && self.take_in_appends()?) {
-                return Ok(false);
-            }
-        }
-    }
-
     /// Whether stepping looks for new entries by itself.
-    fn takes_in_appends(&self) -> bool {
+    pub(super) fn takes_in_appends(&self) -> bool {
         self.selection.is_none() || self.refreshes_filter
     }
 
     /// Brings the cursors up to date with the files and the matches, before they are placed.
-    fn prepare(&mut self, direction: Direction) -> Result<()> {
+    pub(super) fn prepare(&mut self, direction: Direction) -> Result<()> {
         if self.position.placement != Placement::Resumed(direction) {
             self.position.placement = Placement::Unplaced;
         }
@@ -328,69 +147,12 @@ impl Reader {
         Ok(())
     }
 
-    /// The steps that need no offers: onto an entry named in full, and back along a mirror.
-    fn step_without_merge(&mut self, direction: Direction) -> Result<Option<bool>> {
-        if direction == Direction::Forward {
-            self.position.mirror.clear();
-        } else {
-            self.late.stop_following();
-        }
-        if self.position.mirror.is_empty() {
-            self.prepare(direction)?;
-            if let Anchor::Target(target) = self.position.anchor {
-                return self.resume(&target, direction);
-            } else if direction == Direction::Forward
-                || !matches!(self.position.anchor, Anchor::Head) && !self.fill_mirror()?
-            {
-                return Ok(None);
-            }
-        }
-        while let Some((slot, entry)) = self.position.mirror.pop() {
-            if self.merge.cursors[slot].file.arena().still_holds(&entry) {
-                return self.land(slot, entry).map(Some);
-            }
-        }
-        Ok(Some(false))
-    }
-
-    /// Lands on the entry that `target` names, if it names one that is selected.
-    fn resume(&mut self, target: &Cursor, direction: Direction) -> Result<Option<bool>> {
-        let parked = self.position.survey.parked.take();
-        let Some((series, seqnum)) = target.in_series() else {
-            return Ok(None);
-        };
-        // Programs often seek to the cursor that they have just read.
-        if parked == Some(direction)
-            && let file = &self.merge.cursors[self.slot].file
-            && target.describes(&Cursor::of(file.header().seqnum_id, &self.entry))
-            && file.arena().still_holds(&self.entry)
-        {
-            self.position.placement = Placement::Placed(direction);
-            return self.land(self.slot, self.entry).map(Some);
-        }
-        for (slot, cursor) in self.merge.cursors.iter_mut().enumerate() {
-            if cursor.file.header().seqnum_id != series {
-                continue;
-            }
-            if let Some((_, entry)) = cursor.find(target)?
-                && cursor.selects(&entry)?
-            {
-                self.position.placement = Placement::Resumed(direction);
-                return self.land(slot, entry).map(Some);
-            }
-        }
-        if direction == Direction::Forward && target.xor_hash.is_some() {
-            self.report_gap_after(series, seqnum, self.files());
-        }
-        Ok(None)
-    }
-
     fn has_cycle(&mut self) -> bool {
         *self
             .position
             .survey
             .has_cycle
-            .get_or_insert_with(|| replay::has_cycle(&mut self.merge))
+            .get_or_insert_with(|| survey::has_cycle(&mut self.merge))
     }
 
     fn milestones(survey: &mut Survey, direction: Direction, files: usize) -> &mut Milestones {
@@ -404,7 +166,7 @@ impl Reader {
 
     /// Where offers can beat each other in a circle, only the forward read has an order. Going
     /// backwards then mirrors it. False if that is not called for.
-    fn fill_mirror(&mut self) -> Result<bool> {
+    pub(super) fn fill_mirror(&mut self) -> Result<bool> {
         let stop = match self.position.anchor {
             Anchor::Tail(_) => None,
             Anchor::Current => Some((self.slot, self.entry.offset)),
@@ -427,7 +189,7 @@ impl Reader {
 
     /// libsystemd gives the files that had nothing for a seek target one more chance, relative to
     /// the entry that the seek landed on.
-    fn finish_seek(&mut self, direction: Direction) -> Result<()> {
+    pub(super) fn finish_seek(&mut self, direction: Direction) -> Result<()> {
         let place = self.place_of_anchor().filter(|_| !self.has_cycle());
         self.position.placement = Placement::Unplaced;
         if let Some(place) = place {
@@ -481,7 +243,7 @@ impl Reader {
     }
 
     /// Has every file make its offer for the anchor.
-    fn place(&mut self, direction: Direction) -> Result<()> {
+    pub(super) fn place(&mut self, direction: Direction) -> Result<()> {
         let was_resumed =
             std::mem::take(&mut self.position.placement) == Placement::Resumed(direction);
         self.position.survey.parked = None;
@@ -532,7 +294,7 @@ impl Reader {
         };
         if was_resumed && self.position.survey.searches_are_exact.is_none() {
             self.position.survey.searches_are_exact =
-                Some(replay::searches_are_exact(&mut self.merge)?);
+                Some(survey::searches_are_exact(&mut self.merge)?);
         }
         let is_needed = was_resumed && self.position.survey.searches_are_exact == Some(false)
             || direction == Direction::Forward && self.has_cycle();

@@ -3,17 +3,10 @@
 //! There, what follows an entry depends on how the read got to it, so no search can tell. The
 //! straight read is replayed instead, and milestones make the next replay short.
 
-use super::file_cursor::FileCursor;
 use super::merge::Merge;
-use super::order::{Key, Order};
 use crate::Result;
 use crate::file::{Direction, END, START};
 use crate::format::EntryObject;
-
-/// Above this many files, the survey trusts headers rather than touch each file's first entry.
-const MOST_FILES_SURVEYED: usize = 32;
-/// The search for a cycle is quadratic in files.
-const MOST_FILES_SIMULATED: usize = 512;
 
 /// Points of one straight read: each holds the frontier of every file.
 pub(super) struct Milestones {
@@ -115,76 +108,5 @@ impl Milestones {
             }
         }
         Ok(Some(entries))
-    }
-}
-
-/// Whether searching each file for an entry's place finds what the straight read would.
-pub(super) fn searches_are_exact(merge: &mut Merge) -> Result<bool> {
-    if merge.is_one_series() {
-        return Ok(true);
-    }
-    for cursor in &mut merge.cursors {
-        let rises = cursor
-            .despite_damage(|cursor| Ok(cursor.last()?.is_none() || cursor.clock_rises()?))?;
-        if rises == Some(false) {
-            return Ok(false);
-        }
-    }
-    let mut ends = file_ends(merge).concat();
-    Ok(merge.order.agrees_with_clock(&mut ends))
-}
-
-/// Whether the ends of the files show offers that beat each other in a circle. libsystemd's order
-/// then depends on the directory, and it loses entries.
-pub(super) fn has_cycle(merge: &mut Merge) -> bool {
-    let files = merge.cursors.len();
-    if !(3..=MOST_FILES_SIMULATED).contains(&files) || merge.is_one_series() {
-        return false;
-    }
-    if files > MOST_FILES_SURVEYED {
-        let Merge { cursors, order, .. } = merge;
-        let tail_key = |cursor: &mut FileCursor| {
-            let tail = cursor.tail().ok()??;
-            Some(order.key(cursor.file.header().seqnum_id, &tail))
-        };
-        let mut tails: Vec<Key> = cursors.iter_mut().filter_map(tail_key).collect();
-        if order.agrees_with_clock(&mut tails) {
-            return false;
-        }
-    }
-    let ends = file_ends(merge);
-    !merge.order.agrees_with_clock(&mut ends.concat())
-        && [Direction::Forward, Direction::Backward]
-            .into_iter()
-            .any(|direction| meets_cycle(&merge.order, &ends, direction))
-}
-
-/// The keys of each file's first and last entry.
-fn file_ends(merge: &mut Merge) -> Vec<[Key; 2]> {
-    let Merge { cursors, order, .. } = merge;
-    let keys = |cursor: &mut FileCursor| {
-        let ends: [EntryObject; 2] = cursor.ends().ok()??.into();
-        Some(ends.map(|entry| order.key(cursor.file.header().seqnum_id, &entry)))
-    };
-    cursors.iter_mut().filter_map(keys).collect()
-}
-
-/// Merges files of two entries each, and looks for a step at which no offer beats all others.
-fn meets_cycle(order: &Order, files: &[[Key; 2]], direction: Direction) -> bool {
-    let mut passed = vec![0; files.len()];
-    let beats = |a: &Key, b: &Key| direction.orient(order.compare(a, b)).is_lt();
-    loop {
-        let offers = (0..files.len()).filter(|&file| passed[file] < 2);
-        let mut offers = offers.map(|file| (file, &files[file][direction.index(passed[file], 2)]));
-        let Some((file, best)) = offers
-            .clone()
-            .reduce(|best, other| if beats(other.1, best.1) { other } else { best })
-        else {
-            return false;
-        };
-        if offers.any(|(_, other)| beats(other, best)) {
-            return true;
-        }
-        passed[file] += 1;
     }
 }

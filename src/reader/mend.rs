@@ -1,0 +1,104 @@
+//! What a cursor does when it meets damage.
+
+use std::sync::Arc;
+
+use super::file_cursor::FileCursor;
+use crate::file::{ListCursor, Repair};
+use crate::format::{Cause, Fault};
+use crate::{DamagePolicy, Error, Notice, NoticeKind, Result};
+
+/// A file that is cut again and again while it is being repaired is given up on.
+const MOST_ATTEMPTS: usize = 6;
+
+/// Why an attempt to read stopped.
+pub(super) enum Stop {
+    /// The policy decides.
+    Damage(Fault),
+    Failure(Error),
+}
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        Self::Damage(fault)
+    }
+}
+
+impl FileCursor {
+    /// Notices a header that counts too few entries.
+    pub(super) fn check_count(&mut self) -> Result<(), Fault> {
+        let (arena, len) = (self.file.arena(), self.entries.list.len());
+        let mut is_filled =
+            |index| self.repair.is_none() && self.entries.list.get(arena, index).is_ok();
+        // A writer fills a slot, and then counts it. So one may be uncounted, but never two.
+        if is_filled(len) && (self.file.is_settled() || is_filled(len + 1) && !self.file.has_news())
+        {
+            return Err(Cause::BadCount.at(crate::Header::N_ENTRIES_AT as u64));
+        }
+        Ok(())
+    }
+
+    /// Runs `attempt` until it meets no damage, applying the policy in between. `None` if the file
+    /// had to be abandoned.
+    #[inline]
+    pub(super) fn despite_damage<T>(
+        &mut self,
+        mut attempt: impl FnMut(&mut Self) -> Result<T, Stop>,
+    ) -> Result<Option<T>> {
+        let mut attempts = 0;
+        while !self.abandoned {
+            match attempt(self) {
+                Ok(value) => return Ok(Some(value)),
+                Err(Stop::Failure(error)) => return Err(error),
+                Err(Stop::Damage(fault)) => self.mend(fault, attempts)?,
+            }
+            attempts += 1;
+        }
+        Ok(None)
+    }
+
+    #[cold]
+    fn mend(&mut self, fault: Fault, attempts: usize) -> Result<()> {
+        let unread = self.unread_entries(self.from);
+        let outcome = if self.file.is_wiped() && self.file.policy() == DamagePolicy::Salvage {
+            self.abandon("the file was emptied before it was read to its end", unread);
+            Ok(())
+        } else if attempts == 0 && self.file.may_grow() {
+            // It may have been a writer caught between two stores, or past the known end.
+            self.file.extend().map(drop)
+        } else if attempts < MOST_ATTEMPTS {
+            let same = |theirs: &Arc<Repair>| {
+                self.repair
+                    .as_ref()
+                    .is_some_and(|ours| Arc::ptr_eq(ours, theirs))
+            };
+            let by_another_cursor = self.file.repair().filter(|theirs| !same(theirs));
+            let repair = by_another_cursor.map_or_else(|| self.file.recover(fault), Ok);
+            repair.map(|repair| self.repair = Some(repair))
+        } else {
+            Err(self.file.error(fault))
+        };
+        if !self.abandoned {
+            self.relist();
+        }
+        outcome.or_else(|error| self.give_up(error))
+    }
+
+    /// Under salvage, one file's failure must not stop the others.
+    pub(super) fn give_up(&mut self, error: Error) -> Result<()> {
+        if self.file.policy() != DamagePolicy::Salvage {
+            return Err(error);
+        }
+        self.abandon(
+            &format!("the file cannot be read further: {}", error.cause()),
+            None,
+        );
+        Ok(())
+    }
+
+    pub(super) fn abandon(&mut self, why: &str, lost_entries: Option<u64>) {
+        let notice = Notice::new(NoticeKind::Gap, &self.file.path(), why.to_owned());
+        self.file.context().report(notice.losing(lost_entries));
+        self.abandoned = true;
+        self.entries = ListCursor::default();
+    }
+}

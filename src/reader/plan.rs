@@ -1,0 +1,251 @@
+//! Which of one file's entries are selected: by its indexes where they can be trusted, and entry by
+//! entry elsewhere.
+
+use std::ops::RangeInclusive;
+
+use super::file_cursor::FileCursor;
+use super::mend::Stop;
+use crate::Result;
+use crate::file::{Direction, END, START};
+use crate::filter::{Filter, Lookahead, Matcher};
+use crate::format::{EntryObject, Fault};
+
+/// Up to this many appended entries are tested one by one; more, and the filter is compiled anew.
+const LONGEST_FRINGE: usize = 1024;
+
+/// Which entries a reader wants.
+#[derive(Clone, Default)]
+pub(crate) struct Selection {
+    pub filter: Option<Filter>,
+    /// Bounds on the realtime of an entry.
+    pub window: Option<RangeInclusive<u64>>,
+}
+
+/// How a selection is answered in one file.
+pub(super) struct Plan {
+    /// Answers for the first `indexed` entries. Later ones, the *fringe*, are tested by their own
+    /// items: they are newer than the matcher, or their writer may not have finished linking them.
+    matcher: Option<Lookahead>,
+    indexed: usize,
+    /// The offset of the first entry of the fringe.
+    fringe: u64,
+    /// No entry outside these offsets is inside the time window.
+    offsets: RangeInclusive<u64>,
+}
+
+impl Plan {
+    pub fn rewind(&mut self) {
+        self.matcher.iter_mut().for_each(Lookahead::rewind);
+    }
+}
+
+impl FileCursor {
+    pub(super) fn next_selected(&mut self) -> Result<Option<EntryObject>, Stop> {
+        loop {
+            let (ordinal, is_proven) = self.next_candidate()?;
+            if ordinal == END {
+                return Ok(None);
+            }
+            let entry = self.visit(ordinal)?;
+            match self.passes(&entry, is_proven) {
+                Ok(true) => return Ok(Some(entry)),
+                Ok(false) => {}
+                Err(error) => {
+                    self.from = ordinal;
+                    return Err(Stop::Failure(error));
+                }
+            }
+        }
+    }
+
+    /// Whether `entry` is selected, judged by the entry alone.
+    pub fn selects(&mut self, entry: &EntryObject) -> Result<bool> {
+        self.passes(entry, false)
+    }
+
+    #[inline(always)]
+    fn passes(&mut self, entry: &EntryObject, filter_is_proven: bool) -> Result<bool> {
+        let Some(selection) = &self.selection else {
+            return Ok(true);
+        };
+        if selection
+            .window
+            .as_ref()
+            .is_some_and(|window| !window.contains(&entry.realtime))
+        {
+            return Ok(false);
+        }
+        let Some(filter) = selection.filter.as_ref().filter(|_| !filter_is_proven) else {
+            return Ok(true);
+        };
+        let row = self.row.get_or_insert_default();
+        row.load(entry);
+        filter.accepts(&self.file, row)
+    }
+
+    /// The ordinal of the next entry that may be selected, and whether the indexes prove that it
+    /// passes the filter.
+    #[inline]
+    fn next_candidate(&mut self) -> Result<(u64, bool), Fault> {
+        if self.from == END {
+            return Ok((END, false));
+        }
+        self.make_plan()?;
+        let direction = self.direction;
+        let Some(plan) = &mut self.plan else {
+            return Ok((self.next_listed(self.from)?, true));
+        };
+        let ends = [*plan.offsets.start(), *plan.offsets.end()].map(|end| direction.ordinal(end));
+        let (first, last) = (ends[direction.index(0, 2)], ends[direction.index(1, 2)]);
+        let from = self.from.max(first);
+        let inside = |ordinal| if ordinal <= last { ordinal } else { END };
+        let Some(matcher) = &mut plan.matcher else {
+            return Ok((inside(self.next_listed(from)?), false));
+        };
+        let fringe = plan.fringe;
+        let arena = self.file.arena();
+        let in_fringe = |ordinal| direction.ordinal(ordinal) >= fringe;
+        match direction {
+            Direction::Forward => {
+                let ordinal = if in_fringe(from) {
+                    END
+                } else {
+                    matcher.seek(&self.file, direction, from)?
+                };
+                if !in_fringe(ordinal) || fringe == END {
+                    return Ok((inside(ordinal), true));
+                }
+                Ok((inside(self.next_listed(from.max(fringe))?), false))
+            }
+            Direction::Backward => {
+                if in_fringe(from) {
+                    let ordinal = self.entries.seek(arena, direction, from)?;
+                    if in_fringe(ordinal) {
+                        return Ok((inside(ordinal), false));
+                    }
+                }
+                let from = from.max(direction.ordinal(fringe - 1));
+                Ok((inside(matcher.seek(&self.file, direction, from)?), true))
+            }
+        }
+    }
+
+    fn next_listed(&mut self, from: u64) -> Result<u64, Fault> {
+        let following = self
+            .entries
+            .following(self.file.arena(), self.direction, from);
+        if let Some((_, ahead)) = following.and_then(|mut following| following.next()) {
+            self.file.prefetch_entry(ahead);
+        }
+        let ordinal = self.entries.seek(self.file.arena(), self.direction, from)?;
+        let at_tail = match self.direction {
+            Direction::Forward => ordinal == END,
+            Direction::Backward => self.from == START + 1,
+        };
+        if at_tail {
+            self.check_count()?;
+        }
+        Ok(ordinal)
+    }
+
+    #[inline]
+    fn make_plan(&mut self) -> Result<(), Fault> {
+        if self.plan.is_none()
+            && let Some(selection) = self.selection.clone()
+        {
+            self.plan = Some(self.plan_for(&selection)?);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn plan_for(&mut self, selection: &Selection) -> Result<Box<Plan>, Fault> {
+        let offsets = match &selection.window {
+            Some(window) => self.offsets_within(window)?,
+            None => START + 1..=END - 1,
+        };
+        let filter = selection.filter.as_ref().filter(|_| self.repair.is_none());
+        let matcher = filter
+            .map(|filter| Matcher::compile(filter, &self.file).map(Lookahead::new))
+            .transpose()?;
+        // Asked after the lookups, so that it speaks for them.
+        let half_linked = matcher.is_some() && !self.file.is_settled();
+        let indexed = self.entries.list.len().saturating_sub(half_linked.into());
+        let fringe = match self.fringe_after(indexed)? {
+            END if half_linked => START + 2,
+            fringe => fringe,
+        };
+        Ok(Box::new(Plan {
+            matcher,
+            indexed,
+            fringe,
+            offsets,
+        }))
+    }
+
+    fn fringe_after(&mut self, indexed: usize) -> Result<u64, Fault> {
+        if indexed >= self.entries.list.len() {
+            return Ok(END);
+        }
+        self.entries.list.get(self.file.arena(), indexed)
+    }
+
+    /// Whether the indexes show that no entry is selected.
+    pub(super) fn selects_nothing(&mut self) -> Result<bool, Fault> {
+        self.make_plan()?;
+        let is_empty = |plan: &Plan| {
+            plan.fringe == END && plan.matcher.as_ref().is_some_and(|m| m.matcher.most() == 0)
+        };
+        Ok(self.plan.as_deref().is_some_and(is_empty))
+    }
+
+    /// The number of selected entries. Entries are read only where the indexes cannot tell.
+    pub fn count(&mut self) -> Result<u64> {
+        self.restart(Direction::Forward);
+        let counted = self.despite_damage(|cursor| {
+            cursor.jump(START + 1);
+            // A lost tail is the common damage, and one entry shows it.
+            cursor.last()?;
+            cursor.make_plan()?;
+            let timed = cursor
+                .selection
+                .as_ref()
+                .is_some_and(|selection| selection.window.is_some());
+            match cursor.plan.as_deref() {
+                None => return Ok(cursor.entries.list.len() as u64),
+                Some(Plan {
+                    matcher:
+                        Some(Lookahead {
+                            matcher: Matcher::List(only),
+                            ..
+                        }),
+                    fringe: END,
+                    ..
+                }) if !timed => {
+                    return Ok(only.list.len() as u64);
+                }
+                Some(_) => {}
+            }
+            let mut count = 0;
+            loop {
+                match cursor.next_candidate()? {
+                    (END, _) => return Ok(count),
+                    (ordinal, true) if !timed => cursor.from = ordinal + 1,
+                    _ if cursor.next_selected()?.is_none() => return Ok(count),
+                    _ => {}
+                }
+                count += 1;
+            }
+        })?;
+        Ok(counted.unwrap_or(0))
+    }
+
+    /// Has the plan cover entries that were appended, or drops it if a new one is cheaper.
+    pub(super) fn extend_plan(&mut self) {
+        let len = self.entries.list.len();
+        self.plan = self.plan.take().and_then(|mut plan| {
+            plan.fringe = self.fringe_after(plan.indexed).ok()?;
+            (plan.matcher.is_none() || len - plan.indexed <= LONGEST_FRINGE).then_some(plan)
+        });
+    }
+}
