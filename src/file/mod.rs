@@ -21,7 +21,7 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use batch::Batch;
 pub(crate) use context::Context;
-use context::lock;
+pub(crate) use context::lock;
 pub use direction::Direction;
 pub(crate) use direction::{END, START};
 pub(crate) use index::{SCAN_LIKE_LOOKUPS, ValueChain};
@@ -153,7 +153,14 @@ impl JournalFile {
 
     /// Counts `bytes` as newly resident. Past the reader's budget, pages are given back.
     pub fn charge(&self, bytes: u64) {
-        lock(&self.context().residency).charge(&self.view.mapping, bytes);
+        let spent = lock(&self.context().residency).charge(&self.view.mapping, bytes);
+        // Outside the lock, so that other threads read on meanwhile.
+        for mapping in spent.iter().filter_map(std::sync::Weak::upgrade) {
+            mapping
+                .in_use
+                .store(false, std::sync::atomic::Ordering::Relaxed);
+            mapping.release_pages();
+        }
     }
 
     /// Whether there is less of the file than its header says, as while it is being copied.

@@ -20,18 +20,18 @@ pub(super) struct Residency {
 }
 
 impl Residency {
-    pub fn charge(&mut self, mapping: &Arc<Mapping>, bytes: u64) {
+    /// Gives the mappings whose pages are to be given back now.
+    #[must_use]
+    pub fn charge(&mut self, mapping: &Arc<Mapping>, bytes: u64) -> Vec<Weak<Mapping>> {
         if !mapping.in_use.swap(true, Relaxed) {
             self.touched.push(Arc::downgrade(mapping));
         }
         self.bytes += bytes;
-        if self.bytes >= BUDGET {
-            self.bytes = 0;
-            for mapping in self.touched.drain(..).filter_map(|weak| weak.upgrade()) {
-                mapping.in_use.store(false, Relaxed);
-                mapping.release_pages();
-            }
+        if self.bytes < BUDGET {
+            return Vec::new();
         }
+        self.bytes = 0;
+        std::mem::take(&mut self.touched)
     }
 }
 
