@@ -23,7 +23,7 @@ export JOURNALKIT_ROOT := $(CURDIR)/$(ROOT)
 export JOURNALKIT_DAEMONS ?= $(CURDIR)/build/daemons
 
 # Everything that is installed, relative to the prefix. Each has a rule for its place in $(ROOT).
-PROGRAMS := bin/journalkit
+PROGRAMS := bin/journalkit libexec/journalkit/journalkit.plugin
 SHIM := $(addprefix lib/journalkit/,libsystemd.so.0 libsystemd.so libjournalkit.so.0 libjournalkit-stock.so)
 PKGCONFIG := lib/pkgconfig/journalkit.pc lib/journalkit/pkgconfig/libsystemd.pc
 HEADERS := $(addprefix include/journalkit/,journalkit.h systemd/sd-id128.h systemd/sd-journal.h)

@@ -19,19 +19,25 @@
 //! | learn what was skipped, mended or lost | [`Reader::notices`] |
 //! | print entries as journalctl does | [`output`] |
 //! | prove that a file is intact | [`verify_file`], [`Verifier`] |
+//! | count values, draw a histogram, search and page | [`explore`] |
+//! | visit one file's indexes as they were at one moment | [`snapshot`] |
 //! | log, or look up this machine's IDs | [`host`] |
 //!
 //! Files are mapped into memory. So that one which shrinks cannot kill the process, opening the
 //! first file installs a SIGBUS handler, which passes on every signal that is not about a journal.
 
 mod error;
+pub mod explore;
 mod facade;
 mod file;
 mod filter;
 mod format;
 pub mod host;
+#[cfg(feature = "netdata")]
+pub mod netdata;
 pub mod output;
 mod reader;
+pub mod snapshot;
 mod verify;
 
 #[cfg(all(feature = "capi", target_os = "linux"))]

@@ -16,6 +16,31 @@ extern "C" {
 #endif
 
 /**
+ * For `journalkit_query.threads`: one for each core.
+ */
+#define JOURNALKIT_ALL_CORES 4294967295
+
+/**
+ * A query flag: rows come newest first.
+ */
+#define JOURNALKIT_QUERY_BACKWARD 1
+
+/**
+ * A query flag: count every value of a repeated field, not only the first.
+ */
+#define JOURNALKIT_QUERY_ALL_VALUES 2
+
+/**
+ * A query flag: a row's time is always its realtime, never its _SOURCE_REALTIME_TIMESTAMP.
+ */
+#define JOURNALKIT_QUERY_COMMIT_TIME 4
+
+/**
+ * A query flag: pass over entries that cannot be on the page. The counts become incomplete.
+ */
+#define JOURNALKIT_QUERY_ROWS_ONLY 8
+
+/**
  * A notice: a file or directory could not be read, and is left out.
  */
 #define JOURNALKIT_NOTICE_SKIPPED 1
@@ -41,22 +66,134 @@ extern "C" {
 #define JOURNALKIT_COMPRESSED_FILES 16777216
 
 /**
- * One boot.
+ * Flag for journalkit_verify_file: also prove the indexes exact. Nobody may be writing the file.
+ */
+#define JOURNALKIT_VERIFY_INDEX 1
+
+/**
+ * What to ask. Zero it first: a member that is 0 or NULL asks for nothing. Times are microseconds.
  */
 typedef struct {
   /**
-   * Its ID.
+   * JOURNALKIT_QUERY flags.
    */
-  sd_id128_t id;
+  unsigned int flags;
   /**
-   * The realtime of its first entry.
+   * How many threads may work, the caller's included. With 0 or 1 none is started.
    */
-  uint64_t first_usec;
+  unsigned int threads;
   /**
-   * The realtime of its last entry.
+   * The earliest row time, included.
    */
-  uint64_t last_usec;
-} journalkit_boot;
+  uint64_t after_usec;
+  /**
+   * The latest row time, included.
+   */
+  uint64_t before_usec;
+  /**
+   * The fields whose values are counted, and then NULL.
+   */
+  const char *const *facets;
+  /**
+   * The field whose values divide the histogram.
+   */
+  const char *histogram;
+  /**
+   * The least number of buckets; 0 means 150.
+   */
+  size_t buckets;
+  /**
+   * Text to find in any value: `|` separates terms, a leading `!` rejects, `*` is any text.
+   */
+  const char *search;
+  /**
+   * How many rows to return.
+   */
+  size_t limit;
+  /**
+   * The page starts after this time, or backwards at it. With `anchor_cursor`, just past that row.
+   */
+  uint64_t anchor_usec;
+  /**
+   * The cursor of the row that has the time `anchor_usec`.
+   */
+  const char *anchor_cursor;
+  /**
+   * Count the values of only about this many rows.
+   */
+  uint64_t sampling;
+  /**
+   * Give a partial result after this long.
+   */
+  uint64_t timeout_usec;
+  /**
+   * Called on the caller's thread every few thousand entries, with the share of the work that was
+   * done at most 250 ms ago. Returning false cancels. It must not use the handle.
+   */
+  bool (*progress)(double fraction, void *userdata);
+  /**
+   * Passed to `progress`.
+   */
+  void *userdata;
+} journalkit_query;
+
+/**
+ * How many rows have one value. Rows without the field count as "-".
+ */
+typedef struct {
+  /**
+   * It does not end with NUL.
+   */
+  const char *value;
+  /**
+   * The bytes of the value.
+   */
+  size_t size;
+  /**
+   * The rows.
+   */
+  uint64_t count;
+} journalkit_value_count;
+
+/**
+ * The values of one field, in byte order.
+ */
+typedef struct {
+  /**
+   * Each count is exact.
+   */
+  const journalkit_value_count *values;
+  /**
+   * How many there are.
+   */
+  size_t n_values;
+  /**
+   * The sum of the counts that are left out because there are too many values.
+   */
+  uint64_t unlisted;
+} journalkit_facet;
+
+/**
+ * One stretch of the histogram.
+ */
+typedef struct {
+  /**
+   * Its first microsecond.
+   */
+  uint64_t start_usec;
+  /**
+   * The start of the next one.
+   */
+  uint64_t end_usec;
+  /**
+   * The values in it.
+   */
+  journalkit_facet facet;
+  /**
+   * The rows that sampling passed over.
+   */
+  uint64_t unsampled;
+} journalkit_bucket;
 
 /**
  * One NAME=value of an entry. It does not end with NUL.
@@ -75,6 +212,96 @@ typedef struct {
    */
   size_t name_size;
 } journalkit_field;
+
+/**
+ * One returned entry.
+ */
+typedef struct {
+  /**
+   * The row time.
+   */
+  uint64_t usec;
+  /**
+   * Its cursor.
+   */
+  const char *cursor;
+  /**
+   * The file that it came from.
+   */
+  const char *path;
+  /**
+   * Its fields, in stored order.
+   */
+  const journalkit_field *fields;
+  /**
+   * How many there are.
+   */
+  size_t n_fields;
+} journalkit_row;
+
+/**
+ * An answer. It owns all that it points to, and may outlive the handle.
+ */
+typedef struct {
+  /**
+   * 0, or ETIMEDOUT or ECANCELED if all else covers only part of the entries.
+   */
+  int stopped;
+  /**
+   * Whether rows may follow the page.
+   */
+  bool has_more;
+  /**
+   * The rows that pass the matches, the bounds and the search.
+   */
+  uint64_t matched;
+  /**
+   * Those of them whose values sampling left uncounted.
+   */
+  uint64_t unsampled;
+  /**
+   * In the order of the query.
+   */
+  const journalkit_facet *facets;
+  /**
+   * How many there are.
+   */
+  size_t n_facets;
+  /**
+   * Oldest first.
+   */
+  const journalkit_bucket *buckets;
+  /**
+   * How many there are.
+   */
+  size_t n_buckets;
+  /**
+   * The page.
+   */
+  const journalkit_row *rows;
+  /**
+   * How many there are.
+   */
+  size_t n_rows;
+} journalkit_exploration;
+
+/**
+ * One boot.
+ */
+typedef struct {
+  /**
+   * Its ID.
+   */
+  sd_id128_t id;
+  /**
+   * The realtime of its first entry.
+   */
+  uint64_t first_usec;
+  /**
+   * The realtime of its last entry.
+   */
+  uint64_t last_usec;
+} journalkit_boot;
 
 /**
  * Something that the handle had to leave out or mend.
@@ -101,6 +328,51 @@ typedef struct {
    */
   const char *message;
 } journalkit_notice;
+
+/**
+ * What verification found. Times are realtimes, and 0 where there is none.
+ */
+typedef struct {
+  /**
+   * The number of entries.
+   */
+  uint64_t entries;
+  /**
+   * The entries that no authenticated seal covers.
+   */
+  uint64_t unsealed_entries;
+  /**
+   * The time of the first entry.
+   */
+  uint64_t first_usec;
+  /**
+   * The time of the last entry.
+   */
+  uint64_t last_usec;
+  /**
+   * The end of the last authenticated seal's epoch.
+   */
+  uint64_t sealed_until_usec;
+  /**
+   * After a failure, the offset of the fault, or UINT64_MAX if it has none.
+   */
+  uint64_t fault_offset;
+  /**
+   * After a failure, the file, the cause and the offset in words; else NULL. Release it with free.
+   */
+  char *message;
+} journalkit_verification;
+
+/**
+ * Answers a query for the entries that pass the handle's matches and time window. The position
+ * stays. Release the result with journalkit_exploration_free().
+ */
+int journalkit_explore(sd_journal *j, const journalkit_query *query, journalkit_exploration **ret);
+
+/**
+ * Releases the result of journalkit_explore(). NULL is allowed.
+ */
+void journalkit_exploration_free(journalkit_exploration *exploration);
 
 /**
  * Adds a negative match: the entry must not have this NAME=value. A size of 0 means that it ends
@@ -168,6 +440,16 @@ int journalkit_seek_checkpoint(sd_journal *j, const char *checkpoint);
  * the next call.
  */
 int journalkit_next_notice(sd_journal *j, journalkit_notice *ret);
+
+/**
+ * Checks a journal file, and its seals too unless key is NULL. Returns 0 if it passes, -EBADMSG
+ * at the first fault, or another negative errno value if it cannot be checked. ret may be NULL,
+ * and is filled in either way.
+ */
+int journalkit_verify_file(const char *path,
+                           const char *key,
+                           int flags,
+                           journalkit_verification *ret);
 
 #ifdef __cplusplus
 }

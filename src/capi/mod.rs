@@ -14,6 +14,7 @@
 mod boundary;
 mod catalog;
 mod entry;
+mod explore;
 mod extensions;
 mod handle;
 mod id128;

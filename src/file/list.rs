@@ -135,6 +135,18 @@ impl EntryList {
         }
     }
 
+    /// The offset of the array that holds the last item, and how many of its slots are used. Zeros if
+    /// no array does.
+    pub fn tail_array(&mut self, arena: Arena<'_>) -> Result<(u64, u64), Fault> {
+        if self.len <= usize::from(self.inline != 0) {
+            return Ok((0, 0));
+        }
+        self.segments.clear();
+        self.last_array = 0;
+        self.search(arena, self.len - 1)?;
+        Ok((self.last_array, (self.len - self.hot.first_index) as u64))
+    }
+
     fn indexes_reached(&self) -> usize {
         let before_arrays = usize::from(self.inline != 0);
         let last = self.segments.last();

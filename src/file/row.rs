@@ -229,6 +229,12 @@ impl Row {
         unreadable
     }
 
+    /// The payload of the item that links to `offset`. `None` if salvage leaves it out.
+    pub fn item<'a>(&'a mut self, file: &'a JournalFile, offset: u64) -> Result<Option<&'a [u8]>> {
+        let is_readable = self.prepare(file, offset)?;
+        Ok(self.prepared(file, offset).filter(|_| is_readable))
+    }
+
     /// Makes the payload at `offset` ready for [`Row::prepared`]. False if salvage leaves it out.
     #[inline(never)]
     pub fn prepare(&mut self, file: &JournalFile, offset: u64) -> Result<bool> {

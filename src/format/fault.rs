@@ -33,6 +33,8 @@ pub(crate) enum Cause {
     Unordered,
     #[error("a count disagrees with what it counts")]
     BadCount,
+    #[error("what is noted about the first or last object is not so")]
+    BadHint,
     #[error("a hash table is missing or holds a stray object")]
     BadTable,
     #[error("a value is listed under another field")]

@@ -97,3 +97,14 @@ fn not_a_field_name(name: &[u8]) -> crate::Error {
         name.escape_ascii()
     ))
 }
+
+/// Refuses only what no file could hold as a name.
+pub(crate) fn check_stored_name(name: &[u8]) -> crate::Result<()> {
+    if name.is_empty() || name.contains(&b'=') {
+        let name = name.escape_ascii();
+        return Err(crate::Error::invalid(format!(
+            "\"{name}\" is not a field name: it is empty or has an \"=\""
+        )));
+    }
+    Ok(())
+}

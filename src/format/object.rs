@@ -263,7 +263,7 @@ impl<'a> Arena<'a> {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn data(&self, offset: u64) -> Result<DataObject<'a>, Fault> {
         let start = self.layout.payload_start();
         let bytes = self.expect(offset, Kind::Data, start)?;

@@ -451,6 +451,18 @@ impl FileCursor {
             && matches!(row.get(&self.file, b"_TRANSPORT"), Ok(Some(_))))
     }
 
+    /// [`Self::offsets_within`], if the clock is known to rise. Otherwise any entry may be inside.
+    pub fn offsets_by_clock(
+        &mut self,
+        window: &RangeInclusive<u64>,
+    ) -> Result<Option<RangeInclusive<u64>>> {
+        let offsets = self.despite_damage(|cursor| match cursor.clock_rises()? {
+            true => Ok(Some(cursor.offsets_within(window)?)),
+            false => Ok(None),
+        })?;
+        Ok(offsets.flatten())
+    }
+
     /// A range of offsets that holds every entry inside `window`.
     pub(super) fn offsets_within(
         &mut self,

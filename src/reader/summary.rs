@@ -25,14 +25,14 @@ pub struct Boot {
 
 /// The first and last entry of one boot in one file.
 #[derive(Clone, Copy)]
-struct Span {
-    slot: usize,
+pub(crate) struct Span {
+    pub slot: usize,
     first: EntryObject,
     last: EntryObject,
 }
 
 impl FileCursor {
-    fn spans(&mut self, slot: usize) -> Result<Vec<Span>> {
+    pub fn spans(&mut self, slot: usize) -> Result<Vec<Span>> {
         let spans = self.despite_damage(|cursor| {
             let mut spans = Vec::new();
             for boot in cursor.boot_ids()?.to_vec() {
@@ -203,12 +203,20 @@ fn all_spans(cursors: &mut [FileCursor]) -> Result<Vec<Span>> {
 }
 
 /// Splits files into groups so that no entry is in two groups. Most groups are a single file.
-pub(crate) fn overlap_groups(mut cursors: Vec<FileCursor>) -> Result<Vec<Vec<FileCursor>>> {
-    let mut spans = if cursors.len() > 1 {
+fn overlap_groups(mut cursors: Vec<FileCursor>) -> Result<Vec<Vec<FileCursor>>> {
+    let spans = if cursors.len() > 1 {
         all_spans(&mut cursors)?
     } else {
         Vec::new()
     };
+    group_by_spans(cursors, spans)
+}
+
+/// [`overlap_groups`], given the spans of all files.
+pub(crate) fn group_by_spans(
+    mut cursors: Vec<FileCursor>,
+    mut spans: Vec<Span>,
+) -> Result<Vec<Vec<FileCursor>>> {
     let times = |span: &Span| {
         widest(
             (span.first.monotonic, span.first.monotonic),

@@ -292,3 +292,12 @@ fn a_file_shrinks_under_go() {
     );
     assert!(read_across_a_cut(Command::new(program), &[]).success());
 }
+
+#[test]
+fn the_explorer_agrees_with_the_reading_calls() {
+    let directory = TempDir::new().unwrap();
+    let records = (0..5000).map(Record::numbered);
+    Format::CURRENT.write(&directory.path().join("system.journal"), records);
+    let program = build("explore", Some(&settings::our_library()), &directory);
+    process::output(valgrind(&program).arg(directory.path()));
+}

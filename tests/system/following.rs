@@ -83,7 +83,7 @@ fn after_seek_tail_next_delivers_what_is_appended() {
         site.append("a.journal", 0..5);
         let mut reader = site.follow(api);
         reader.seek(&Seek::Tail);
-        assert_eq!(news(&mut reader), []);
+        assert_eq!(news(&mut reader), [0; 0]);
         site.append("a.journal", 5..1005);
         assert_eq!(news(&mut reader), all(5..1005));
     });
@@ -95,7 +95,7 @@ fn an_empty_journal_delivers_from_a_directory_that_appears_later() {
         let mut reader = site.follow(api);
         reader.seek(&Seek::Tail);
         assert_eq!(reader.step(Direction::Backward), Ok(false));
-        assert_eq!(news(&mut reader), []);
+        assert_eq!(news(&mut reader), [0; 0]);
         site.append(&format!("{MACHINE_DIRECTORY}/system.journal"), 0..5);
         assert_eq!(news(&mut reader), all(0..5));
         site.append(&format!("{MACHINE_DIRECTORY}/system.journal"), 5..9);
@@ -116,7 +116,7 @@ fn a_lagging_machine_is_delivered_once() {
         site.append("a.journal", 5..7);
         site.append_lagging("new.journal", 1012..1014);
         assert_eq!(news(&mut reader), [1012, 1013, 5, 6]);
-        assert_eq!(news(&mut reader), []);
+        assert_eq!(news(&mut reader), [0; 0]);
     });
 }
 
@@ -126,7 +126,7 @@ fn a_value_that_was_absent_matches_once_it_is_written() {
         site.append("a.journal", 0..5);
         let mut reader = site.follow(api);
         reader.add(&Condition::Is("PRIORITY=6".into()));
-        assert_eq!(news(&mut reader), []);
+        assert_eq!(news(&mut reader), [0; 0]);
         site.append("a.journal", 5..20);
         assert_eq!(news(&mut reader), [6, 14]);
     });
@@ -139,7 +139,7 @@ fn extended_matches_see_appended_entries() {
         let mut reader = site.follow(api);
         reader.add(&Condition::Glob("INDEX=1?".into()));
         reader.add(&Condition::IsNot("PRIORITY=6".into()));
-        assert_eq!(news(&mut reader), []);
+        assert_eq!(news(&mut reader), [0; 0]);
         site.append("a.journal", 5..25);
         assert_eq!(news(&mut reader), [10, 11, 12, 13, 15, 16, 17, 18, 19]);
     });
@@ -196,7 +196,7 @@ fn renamed_files_are_not_delivered_twice() {
             site.append(&name("system"), 8..10);
             assert_eq!(news(&mut reader), all(5..10));
             fs::rename(site.path(&name("system@1")), site.path(&name("system@2"))).unwrap();
-            assert_eq!(news(&mut reader), []);
+            assert_eq!(news(&mut reader), [0; 0]);
         });
     }
 }
@@ -380,7 +380,7 @@ fn random_appends_rotations_and_restarts() {
                 reader
             };
             let mut reader = start();
-            assert_eq!(news(&mut reader), []);
+            assert_eq!(news(&mut reader), [0; 0]);
             let (mut written, mut got, mut archives) = (0, Vec::new(), Vec::new());
             for turn in 0..40 {
                 let machine = rng.u64(..3);

@@ -2,6 +2,10 @@
 
 mod access;
 mod cursor_file;
+mod explore;
+mod explore_chart;
+mod explore_json;
+mod explore_screen;
 mod getopt;
 mod header;
 mod listing;
@@ -23,7 +27,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use clap::{CommandFactory, FromArgMatches};
+use clap::FromArgMatches;
 
 use options::{Action, Options};
 
@@ -48,7 +52,7 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode> {
-    let command = Options::command();
+    let command = options::command();
     let arguments = getopt::normalize(&command, std::env::args_os());
     let parsed = match command.try_get_matches_from(arguments) {
         Ok(parsed) => parsed,
@@ -57,6 +61,10 @@ fn run() -> Result<ExitCode> {
             return Ok(ExitCode::from(u8::from(outcome.use_stderr())));
         }
     };
+    if let Some(parsed) = parsed.subcommand_matches(explore::NAME) {
+        explore::run(&explore::Options::from_arg_matches(parsed)?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let mut options = Options::from_arg_matches(&parsed)?;
     let action = options.settle(&parsed)?;
     let options = &options;

@@ -1,12 +1,12 @@
 //! The examples in the help, the manual page, and shell completions.
 
 use anyhow::Result;
-use clap::{CommandFactory, ValueEnum};
+use clap::ValueEnum;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
-use crate::options::Options;
+use crate::options;
 use crate::terminal::print;
 
 const EXAMPLES: [(&str, &str); 6] = [
@@ -76,7 +76,7 @@ pub fn after_help() -> String {
 
 fn manual_page(out: &mut Vec<u8>) -> std::io::Result<()> {
     let page = Man::new(
-        Options::command()
+        options::command()
             .long_about(DESCRIPTION)
             .after_help(None::<&str>),
     );
@@ -109,7 +109,7 @@ fn manual_page(out: &mut Vec<u8>) -> std::io::Result<()> {
 pub fn generate(kind: Kind) -> Result<()> {
     let mut text = Vec::new();
     let mut complete =
-        |shell| clap_complete::generate(shell, &mut Options::command(), "journalkit", &mut text);
+        |shell| clap_complete::generate(shell, &mut options::command(), "journalkit", &mut text);
     match kind {
         Kind::Man => manual_page(&mut text)?,
         Kind::Bash => complete(Shell::Bash),

@@ -16,6 +16,12 @@ use crate::{manual, time, values};
 const DEFAULT_LINES: u64 = 10;
 const PAGER_END_LINES: u64 = 1000;
 
+/// The options, and the `explore` subcommand.
+pub fn command() -> clap::Command {
+    use clap::CommandFactory;
+    Options::command().subcommand(crate::explore::Options::command())
+}
+
 /// Read systemd journals, with journalctl's options and output
 #[derive(Parser)]
 #[command(
@@ -25,6 +31,7 @@ const PAGER_END_LINES: u64 = 1000;
     infer_long_args = true
 )]
 #[command(after_help = manual::after_help(), disable_help_flag = true)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 pub struct Options {
     #[command(flatten)]
     pub query: Query,

@@ -246,7 +246,6 @@ impl Query {
     }
 
     /// A reader before the first of the entries that these options select.
-    #[allow(dead_code, reason = "the explorer's entry point")]
     pub fn open(&self, options: ReaderOptions, quiet: bool) -> Result<Reader> {
         self.check()?;
         let mut reader = self.source.open(options, quiet)?;

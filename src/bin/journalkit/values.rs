@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-const PRIORITIES: [&str; 8] = [
+pub const PRIORITIES: [&str; 8] = [
     "emerg", "alert", "crit", "err", "warning", "notice", "info", "debug",
 ];
 

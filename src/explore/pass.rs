@@ -1,0 +1,117 @@
+//! One walk over the files, on all threads.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use super::buckets::Buckets;
+use super::dictionary::Dictionary;
+use super::items::SOURCE_TIME;
+use super::plan::{Plan, Task};
+use super::worker::Worker;
+use super::{Query, Strategy, threads};
+use crate::reader::Selection;
+use crate::{Filter, Result};
+
+/// What the threads of one pass share.
+pub(super) struct Pass<'a> {
+    pub query: &'a Query,
+    pub plan: &'a Plan,
+    /// The filters alone: times are tested outside the cursors, which then never run far unwatched.
+    pub selection: Option<Arc<Selection>>,
+    pub commit_times: RangeInclusive<u64>,
+    pub row_times: RangeInclusive<u64>,
+    /// The histogram's field, if there is one, comes first.
+    pub dictionary: Dictionary,
+    pub counts_source_times: bool,
+    pub buckets: Buckets,
+    /// Once `sampled` has reached the first number, one row in every second number is counted.
+    pub sampling: Option<(u64, u64)>,
+    pub sampled: AtomicU64,
+    pub examined: AtomicU64,
+    pub is_stopped: AtomicBool,
+    next_task: AtomicUsize,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(
+        query: &'a Query,
+        plan: &'a Plan,
+        filter: Option<Filter>,
+        commit_times: RangeInclusive<u64>,
+        buckets: Buckets,
+    ) -> Self {
+        let charted = query.histogram.as_ref().map(|histogram| &histogram.field);
+        let others = query.facets.iter().filter(|&name| Some(name) != charted);
+        let names = charted.into_iter().chain(others).cloned().collect();
+        let dictionary = Dictionary::new(names, query.most_values);
+        let half = |budget: u64| (budget / 2).max(1);
+        Self {
+            selection: filter.map(|filter| {
+                Arc::new(Selection {
+                    filter: Some(filter),
+                    window: None,
+                })
+            }),
+            commit_times,
+            row_times: query.row_times(),
+            counts_source_times: dictionary.field(SOURCE_TIME).is_some(),
+            dictionary,
+            buckets,
+            sampling: Self::budget(query, plan)
+                .map(|budget| (half(budget), plan.entries.div_ceil(half(budget)))),
+            sampled: AtomicU64::new(0),
+            examined: AtomicU64::new(0),
+            is_stopped: AtomicBool::new(false),
+            next_task: AtomicUsize::new(0),
+            query,
+            plan,
+        }
+    }
+
+    /// The sampling budget, if it is too small for all rows.
+    pub fn budget(query: &Query, plan: &Plan) -> Option<u64> {
+        let applies = query.search.is_empty()
+            && query.strategy != Strategy::Compare
+            && (query.histogram.is_some() || !query.facets.is_empty());
+        query
+            .sampling
+            .filter(|&budget| applies && budget > 0 && budget < plan.entries)
+    }
+
+    #[inline(always)]
+    pub fn has_histogram(&self) -> bool {
+        self.query.histogram.is_some()
+    }
+
+    /// Whether `field` is the histogram's.
+    pub fn charts(&self, field: usize) -> bool {
+        field == 0 && self.has_histogram()
+    }
+
+    pub fn next_task(&self) -> Option<&'a Task> {
+        let is_running = !self.is_stopped.load(Relaxed);
+        let task = self.plan.tasks.get(self.next_task.fetch_add(1, Relaxed));
+        task.filter(|_| is_running)
+    }
+
+    /// The share of the tasks that is done, about.
+    pub fn fraction(&self) -> f64 {
+        let done = self
+            .next_task
+            .load(Relaxed)
+            .saturating_sub(self.plan.threads);
+        (done as f64 / self.plan.tasks.len().max(1) as f64).min(1.0)
+    }
+
+    /// Does all tasks, and gives the sum of the threads' work. `watch` is called on this thread.
+    pub fn run(&self, watch: &mut dyn FnMut()) -> Result<Worker<'_>> {
+        let work = |watch: &mut dyn FnMut()| {
+            let mut worker = Worker::new(self);
+            let outcome = worker.work(watch);
+            self.is_stopped.fetch_or(outcome.is_err(), Relaxed);
+            outcome.map(|()| worker)
+        };
+        threads::share(self.plan.threads, watch, work, Worker::absorb)
+    }
+}

@@ -1,0 +1,279 @@
+//! The journal files, and the sources that Netdata groups them into.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use serde_json::{Value, json};
+
+use super::present;
+use super::request::{Request, SECOND};
+use crate::file::{Context, JournalFile, Payloads, admit_thread};
+use crate::format::Fault;
+use crate::{DamagePolicy, Error, Notice, NoticeKind, split_payload};
+
+const ALL: u64 = 1;
+const LOCAL: u64 = 2;
+const REMOTE: u64 = 4;
+const SYSTEM: u64 = 8;
+const USER: u64 = 16;
+const NAMESPACE: u64 = 32;
+const OTHER: u64 = 64;
+
+const GROUPS: [(&str, u64); 7] = [
+    ("all", ALL),
+    ("all-local-logs", LOCAL),
+    ("all-local-namespaces", NAMESPACE),
+    ("all-local-system-logs", SYSTEM),
+    ("all-local-user-logs", USER),
+    ("all-remote-systems", REMOTE),
+    ("all-uncategorized", OTHER),
+];
+
+/// A file takes part if its times come this close to the window.
+const MARGIN: u64 = 120 * SECOND;
+
+/// The sources that a request selects, or that a file is in.
+pub(super) struct Sources {
+    pub groups: u64,
+    names: Vec<String>,
+}
+
+impl Sources {
+    pub fn named(names: &[&str]) -> Self {
+        let bit = |name: &str| {
+            GROUPS
+                .iter()
+                .find(|group| group.0 == name)
+                .map(|group| group.1)
+        };
+        let groups = names
+            .iter()
+            .filter_map(|name| bit(name))
+            .fold(0, |a, b| a | b);
+        let own = names.iter().filter(|name| bit(name).is_none());
+        Self {
+            groups: if names.is_empty() { ALL } else { groups },
+            names: own.map(|&name| name.to_owned()).collect(),
+        }
+    }
+
+    /// `None` if the name is not that of a journal file.
+    fn of(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy();
+        let name = name.strip_suffix(".zst").unwrap_or(&name);
+        let name = name
+            .strip_suffix('~')
+            .unwrap_or(name)
+            .strip_suffix(".journal")?;
+        let directory = path
+            .parent()?
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let (groups, own) = if path.parent()?.iter().any(|part| part == "remote") {
+            let host = name
+                .split('@')
+                .next()
+                .filter(|host| host.starts_with("remote-"));
+            (REMOTE, host.map(str::to_owned))
+        } else if let Some((_, namespace)) = directory.trim_start_matches('.').rsplit_once('.') {
+            (LOCAL | NAMESPACE, Some(format!("namespace-{namespace}")))
+        } else if name.starts_with("system") {
+            (LOCAL | SYSTEM, None)
+        } else if name.starts_with("user") {
+            (LOCAL | USER, None)
+        } else {
+            (LOCAL | OTHER, None)
+        };
+        Some(Self {
+            groups: ALL | groups,
+            names: Vec::from_iter(own),
+        })
+    }
+
+    fn meets(&self, other: &Self) -> bool {
+        self.groups & other.groups != 0 || self.names.iter().any(|name| other.names.contains(name))
+    }
+}
+
+struct Found {
+    file: JournalFile,
+    sources: Sources,
+    size: u64,
+}
+
+/// The files that one request has open.
+pub(super) struct Files {
+    found: Vec<Found>,
+    context: Arc<Context>,
+}
+
+impl Files {
+    /// Opens the files of the selected sources, and all local ones, which tell when boots began.
+    pub fn open(directories: &[PathBuf], request: &Request) -> Self {
+        admit_thread();
+        let context = Context::new(DamagePolicy::Salvage, false);
+        let (mut found, mut seen) = (Vec::new(), HashSet::default());
+        let walk = |directory| walkdir::WalkDir::new(directory).follow_links(true);
+        for entry in directories
+            .iter()
+            .flat_map(|it| walk(it).sort_by_file_name())
+        {
+            let opened = entry.and_then(|entry| {
+                let is_wanted = |sources: &Sources| {
+                    request.info || sources.groups & LOCAL != 0 || sources.meets(&request.sources)
+                };
+                let Some(sources) = Sources::of(entry.path()).filter(is_wanted) else {
+                    return Ok(());
+                };
+                let metadata = entry.metadata()?;
+                if !metadata.is_dir() && seen.insert((metadata.dev(), metadata.ino())) {
+                    let size = metadata.len();
+                    match JournalFile::open(entry.path().into(), &context) {
+                        Ok(file) => found.push(Found {
+                            file,
+                            sources,
+                            size,
+                        }),
+                        Err(error) => context.report(Notice::skipped(entry.path(), &error)),
+                    }
+                }
+                Ok(())
+            });
+            if let Err(error) = opened {
+                report(&context, error);
+            }
+        }
+        Self { found, context }
+    }
+
+    /// The files of the selected sources whose times come near the window.
+    pub fn selected(&self, request: &Request) -> Vec<JournalFile> {
+        let takes_part = |found: &&Found| {
+            let header = found.file.header();
+            let (head, tail) = (header.head_entry_realtime, header.tail_entry_realtime);
+            // If the clock went back, the ends say nothing about what lies between them.
+            let is_near = head > tail
+                || tail.saturating_add(MARGIN) >= *request.window.start()
+                    && head.saturating_sub(MARGIN) <= *request.window.end();
+            is_near && found.sources.meets(&request.sources)
+        };
+        let selected = self.found.iter().filter(takes_part);
+        selected.map(|found| found.file.clone()).collect()
+    }
+
+    /// The time of the earliest entry for each value of `_BOOT_ID`.
+    pub fn boot_times(&self) -> HashMap<Vec<u8>, u64> {
+        let mut times = HashMap::default();
+        let mut note = |file: &JournalFile| -> Result<(), Fault> {
+            let (mut boots, mut payloads) = (file.values(b"_BOOT_ID")?, Payloads::default());
+            while let Some(data) = boots.next(file)? {
+                let time = file.arena().entry(data.first_entry)?.realtime;
+                let boot = split_payload(payloads.of(&data)?).1.to_vec();
+                let earliest = times.entry(boot).or_insert(time);
+                *earliest = time.min(*earliest);
+            }
+            Ok(())
+        };
+        for found in &self.found {
+            // A boot whose start is not found is shown by its ID.
+            let _ = note(&found.file);
+        }
+        times
+    }
+
+    /// How many files were left out, and all that was skipped or mended.
+    pub fn notices(&self) -> (usize, Vec<String>) {
+        let notices = self.context.notices();
+        let skipped = notices.iter().filter(|it| it.kind() == NoticeKind::Skipped);
+        (
+            skipped.count(),
+            notices.iter().map(Notice::to_string).collect(),
+        )
+    }
+
+    /// The choices of the source selector.
+    pub fn options(&self) -> Vec<Value> {
+        let groups = GROUPS.iter().map(|&(name, bit)| {
+            let files = self.found.iter().filter(|it| it.sources.groups & bit != 0);
+            (name, files.collect::<Vec<_>>())
+        });
+        let mut named = BTreeMap::<&str, Vec<_>>::new();
+        for found in &self.found {
+            for name in &found.sources.names {
+                named.entry(name).or_default().push(found);
+            }
+        }
+        let sources = groups.chain(named).filter(|(_, files)| !files.is_empty());
+        sources.map(|(name, files)| option(name, &files)).collect()
+    }
+}
+
+/// A loop of links hides nothing, and neither does a top directory that is not there.
+fn report(context: &Context, error: walkdir::Error) {
+    let (path, is_top) = (
+        error.path().unwrap_or(Path::new("")).to_owned(),
+        error.depth() == 0,
+    );
+    if let Some(error) = error.into_io_error()
+        && !(is_top && error.kind() == io::ErrorKind::NotFound)
+    {
+        context.report(Notice::skipped(&path, &Error::from(error)));
+    }
+}
+
+fn option(name: &str, files: &[&Found]) -> Value {
+    let size = binary_size(files.iter().map(|found| found.size).sum());
+    let headers = files.iter().map(|found| found.file.header());
+    let headers = headers.filter(|header| header.head_entry_realtime != 0);
+    let first = headers
+        .clone()
+        .map(|header| header.head_entry_realtime)
+        .min();
+    let last = headers.map(|header| header.tail_entry_realtime).max();
+    let span = last.unwrap_or(0).saturating_sub(first.unwrap_or(0));
+    let info = format!(
+        "{} files, total size {size}, covering {}, last entry at {}",
+        files.len(),
+        duration(span / SECOND),
+        last.and_then(|time| present::date(time, 0))
+            .as_deref()
+            .unwrap_or("unknown"),
+    );
+    json!({"id": name, "name": name, "pill": size, "info": info})
+}
+
+fn binary_size(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(4);
+    let size = bytes as f64 / (1_u64 << (10 * power)) as f64;
+    let unit = ["B", "KiB", "MiB", "GiB", "TiB"][power as usize];
+    format!("{}{unit}", (size * 100.0).round_ties_even() / 100.0)
+}
+
+fn duration(mut seconds: u64) -> String {
+    const DAY: u64 = 86_400;
+    let units = [
+        (365 * DAY, "y"),
+        (30 * DAY, "mo"),
+        (DAY, "d"),
+        (3600, "h"),
+        (60, "m"),
+        (1, "s"),
+    ];
+    let mut parts = Vec::new();
+    for (length, unit) in units {
+        if seconds >= length {
+            parts.push(format!("{}{unit}", seconds / length));
+            seconds %= length;
+        }
+    }
+    if parts.is_empty() {
+        "off".to_owned()
+    } else {
+        parts.join(" ")
+    }
+}

@@ -1,0 +1,12 @@
+//! The explorer, the Netdata function and its plugin, and snapshots, on files that stock wrote.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod command;
+mod explorer;
+mod journals;
+mod model;
+mod netdata;
+mod plugin;
+mod snapshots;
