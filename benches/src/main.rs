@@ -4,11 +4,14 @@
 //! hands the outcomes to a [`report::Table`].
 
 mod command;
+mod exploring;
 mod measure;
 mod ours;
 mod programs;
+mod queries;
 mod reading;
 mod report;
+mod responses;
 mod sdk;
 mod sets;
 #[path = "../../tests/support/mod.rs"]
@@ -23,8 +26,13 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 
 use report::Report;
 
-const SUITES: &[fn(&Options, &mut Report) -> Result<()>] =
-    &[reading::run, command::run, programs::run];
+const SUITES: &[fn(&Options, &mut Report) -> Result<()>] = &[
+    reading::run,
+    command::run,
+    exploring::run,
+    responses::run,
+    programs::run,
+];
 
 /// Times journalkit beside libsystemd 252 and 262 and the systemd-journal-sdk crate.
 #[derive(Parser)]
@@ -58,6 +66,14 @@ pub struct Options {
 enum Task {
     /// Make these sets without measuring, and print their directories
     Make { sets: Vec<String> },
+    /// Run one query on the explorer, the Netdata function or a snapshot
+    Query {
+        reader: RustReader,
+        directory: PathBuf,
+        workload: String,
+        #[arg(default_value_t = 5)]
+        repeats: u32,
+    },
     /// Run one workload on a Rust API, as workloads.c does on a C library
     Rust {
         reader: RustReader,
@@ -102,6 +118,15 @@ fn main() -> Result<()> {
                 RustReader::Sdk => workloads::run::<sdk::Sdk>,
             };
             println!("{}", run(directory, workload, *repeats)?);
+        }
+        Some(Task::Query {
+            reader,
+            directory,
+            workload,
+            repeats,
+        }) => {
+            let is_ours = !matches!(reader, RustReader::Sdk);
+            println!("{}", queries::run(is_ours, directory, workload, *repeats)?);
         }
         None => compare(&options)?,
     }

@@ -106,6 +106,25 @@ impl Outcome {
     }
 }
 
+/// The best outcome for each column. They take turns, so that a noisy moment does not fall on one alone.
+pub fn race(
+    columns: usize,
+    rounds: u32,
+    mut measure: impl FnMut(usize) -> Result<Option<Outcome>>,
+) -> Result<Vec<Option<Outcome>>> {
+    let mut outcomes: Vec<Option<Outcome>> = vec![None; columns];
+    for round in 0..rounds {
+        for (column, best) in outcomes.iter_mut().enumerate() {
+            let measured = best.as_ref().and_then(Outcome::measurement);
+            if round == 0 || measured.is_some_and(|best| best.ms < 2000.0) {
+                let new = measure(column)?;
+                *best = best.take().into_iter().chain(new).reduce(Outcome::best);
+            }
+        }
+    }
+    Ok(outcomes)
+}
+
 /// Drops the files of `directory` from the page cache.
 pub fn evict(directory: &Path) -> Result<()> {
     for path in fixtures::list(directory) {

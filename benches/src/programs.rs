@@ -75,16 +75,12 @@ fn row<'a>(set: &'a str, workload: &'a str, outcomes: &'a [Option<Outcome>]) -> 
 fn race(options: &Options, make: impl Fn(&OsString) -> Command) -> Result<Vec<Option<Outcome>>> {
     let ours = (!options.peers_only).then(|| settings::installed("lib/journalkit"));
     let directories = [ours, Some("".into()), Some(settings::stock("lib"))];
-    let mut outcomes = vec![None; COLUMNS.len()];
-    for _ in 0..options.rounds {
-        for (directory, best) in directories.iter().zip(&mut outcomes) {
-            if let Some(directory) = directory {
-                let mut library = OsString::from("LD_LIBRARY_PATH=");
-                library.push(directory);
-                let new = Outcome::of(&make(&library))?;
-                *best = best.take().into_iter().chain([new]).reduce(Outcome::best);
-            }
-        }
-    }
-    Ok(outcomes)
+    measure::race(COLUMNS.len(), options.rounds, |column| {
+        let Some(directory) = &directories[column] else {
+            return Ok(None);
+        };
+        let mut library = OsString::from("LD_LIBRARY_PATH=");
+        library.push(directory);
+        Outcome::of(&make(&library)).map(Some)
+    })
 }

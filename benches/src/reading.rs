@@ -166,7 +166,6 @@ impl Suite<'_> {
         Ok(sets::directory(set)?.map(run).transpose()?.flatten())
     }
 
-    /// Contenders take turns, so that a noisy moment does not fall on one of them alone.
     fn race(
         &self,
         directory: &Path,
@@ -177,18 +176,12 @@ impl Suite<'_> {
             Figure::Time => (self.options.rounds, self.options.repeats),
             _ => (1, 1),
         };
-        let mut outcomes: Vec<Option<Outcome>> = vec![None; COLUMNS.len()];
-        for round in 0..rounds {
-            for (contender, best) in self.contenders.iter().zip(&mut outcomes) {
-                let measured = best.as_ref().and_then(Outcome::measurement);
-                let worth_a_try = round == 0 || measured.is_some_and(|best| best.ms < 2000.0);
-                if let Some(contender) = contender.as_ref().filter(|_| worth_a_try) {
-                    let new = self.measure(contender, directory, workload, repeats)?;
-                    *best = best.take().into_iter().chain(new).reduce(Outcome::best);
-                }
+        measure::race(COLUMNS.len(), rounds, |column| {
+            match &self.contenders[column] {
+                Some(contender) => self.measure(contender, directory, workload, repeats),
+                None => Ok(None),
             }
-        }
-        Ok(outcomes)
+        })
     }
 
     fn measure(

@@ -158,19 +158,31 @@ impl<R: Reader> Run<R> {
 
 /// Runs `workload` in this process, as `workloads.c` does.
 pub fn run<R: Reader>(directory: &Path, workload: &str, repeats: u32) -> Result<Measurement> {
-    let deadline = Instant::now() + Duration::from_secs(2);
-    let (mut best, mut answer) = (Duration::MAX, (0, 0));
-    for _ in 0..repeats {
-        let start = Instant::now();
+    let once = || {
         let mut run = Run {
             reader: R::open(directory)?,
             checksum: 0,
             count: 0,
         };
         run.workload(workload)?;
-        drop(run.reader);
+        Ok((run.count, run.checksum))
+    };
+    best_of(repeats, once, Ok)
+}
+
+/// Times `once`. `digest` turns its answer into a count and a checksum, off the clock.
+pub fn best_of<T>(
+    repeats: u32,
+    once: impl Fn() -> Result<T>,
+    digest: impl Fn(T) -> Result<(u64, u64)>,
+) -> Result<Measurement> {
+    let deadline = Instant::now() + Duration::from_secs(2);
+    let (mut best, mut answer) = (Duration::MAX, (0, 0));
+    for _ in 0..repeats {
+        let start = Instant::now();
+        let found = once()?;
         best = best.min(start.elapsed());
-        answer = (run.count, run.checksum);
+        answer = digest(found)?;
         if Instant::now() > deadline {
             break;
         }
