@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::residency::Residency;
@@ -11,13 +11,16 @@ use super::{DamagePolicy, Notice};
 /// Notices that nobody collects are dropped, oldest first, past this number.
 const MOST_NOTICES: usize = 65_536;
 
+type Listener = Box<dyn FnMut(&Notice) + Send>;
+
 /// The damage policy, the notices and the memory budget of one reader.
 #[derive(Default)]
 pub(crate) struct Context {
     pub policy: DamagePolicy,
     /// One file was scanned, so the next ones probably will be.
     pub(super) is_scanning: AtomicBool,
-    pub print_notices: AtomicBool,
+    print_notices: bool,
+    listener: Mutex<Option<Listener>>,
     notices: Mutex<VecDeque<Notice>>,
     pub(super) residency: Mutex<Residency>,
 }
@@ -26,14 +29,17 @@ impl Context {
     pub fn new(policy: DamagePolicy, print_notices: bool) -> Arc<Self> {
         Arc::new(Self {
             policy,
-            print_notices: print_notices.into(),
+            print_notices,
             ..Self::default()
         })
     }
 
     #[cold]
     pub fn report(&self, notice: Notice) {
-        if self.print_notices.load(Relaxed) {
+        if let Some(listener) = &mut *lock(&self.listener) {
+            listener(&notice);
+        }
+        if self.print_notices {
             let _ = std::io::stderr().write_all(format!("journalkit: {notice}\n").as_bytes());
         }
         let mut notices = self.notices();
@@ -41,6 +47,10 @@ impl Context {
             notices.pop_front();
         }
         notices.push_back(notice);
+    }
+
+    pub fn listen(&self, listener: Listener) {
+        *lock(&self.listener) = Some(listener);
     }
 
     pub fn notices(&self) -> MutexGuard<'_, VecDeque<Notice>> {

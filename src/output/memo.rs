@@ -3,7 +3,7 @@
 
 use foldhash::HashMap;
 
-const TEXT: usize = 106;
+const TEXT: usize = 123;
 const FEWEST_SLOTS: usize = 32;
 const MOST_SLOTS: usize = 16_384;
 const MOST_NAMES: usize = 65_536;
@@ -14,7 +14,6 @@ pub(super) type Origin = (u64, u64);
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub(super) struct Piece {
-    origin: Origin,
     /// An index into [`Memo::names`].
     pub name: u32,
     length: u8,
@@ -23,7 +22,6 @@ pub(super) struct Piece {
 
 impl Piece {
     const NONE: Self = Self {
-        origin: (0, 0),
         name: 0,
         length: 0,
         text: [0; TEXT],
@@ -59,6 +57,8 @@ pub(super) struct Name {
 pub(super) struct Memo {
     /// It starts small and grows with the misses, so that a short output pays nothing.
     slots: Vec<Piece>,
+    /// Whose each piece is. Apart from the pieces, so that a miss stays in the processor's cache.
+    origins: Vec<Origin>,
     misses: usize,
     pub names: Vec<Name>,
     indexes: HashMap<Box<[u8]>, u32>,
@@ -74,6 +74,7 @@ impl Memo {
         }
         if self.misses >= 4 * self.slots.len() && self.slots.len() < MOST_SLOTS {
             self.slots = vec![Piece::NONE; FEWEST_SLOTS.max(8 * self.slots.len())];
+            self.origins = vec![(0, 0); self.slots.len()];
         }
         self.entries += 1;
         self.entries
@@ -87,14 +88,15 @@ impl Memo {
 
     #[inline(always)]
     pub fn get(&self, origin: Origin) -> Option<&Piece> {
-        Some(&self.slots[self.place(origin)]).filter(|piece| piece.origin == origin)
+        let place = self.place(origin);
+        (self.origins[place] == origin).then(|| &self.slots[place])
     }
 
     pub fn keep(&mut self, origin: Origin, name: u32, text: &[u8]) {
         if text.len() <= TEXT {
             let place = self.place(origin);
             let piece = &mut self.slots[place];
-            (piece.origin, piece.name, piece.length) = (origin, name, text.len() as u8);
+            (self.origins[place], piece.name, piece.length) = (origin, name, text.len() as u8);
             piece.text[..text.len()].copy_from_slice(text);
             self.misses += 1;
         }

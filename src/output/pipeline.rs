@@ -24,6 +24,9 @@ const WRITE_SIZE: usize = 256 << 10;
 /// A batch of unexpectedly large entries is written in parts of this size.
 const LARGEST_BUFFER: usize = 4 << 20;
 const LARGEST_BATCH: usize = 2048;
+const PREFETCH_DISTANCE: usize = 4;
+const CACHE_LINE: u64 = 64;
+const NEW_VALUES_SIZE: u64 = 5 * CACHE_LINE;
 
 /// Which entries [`Formatter::print`] takes from a reader. The default is all that follow.
 #[derive(Clone, Copy, Debug)]
@@ -203,7 +206,14 @@ impl<'a> Pipeline<'a> {
         drop(source);
 
         let (mut printed, mut bytes) = (0, 0);
-        for (place, entry) in &batch.entries {
+        for (index, (place, entry)) in batch.entries.iter().enumerate() {
+            if let Some((place, ahead)) = batch.entries.get(index + PREFETCH_DISTANCE) {
+                // An entry's new values lie just before it.
+                let start = ahead.offset.saturating_sub(NEW_VALUES_SIZE);
+                for offset in (start..=ahead.offset + 2 * CACHE_LINE).step_by(CACHE_LINE as usize) {
+                    batch.files[*place].prefetch(offset);
+                }
+            }
             match formatter.entry(&batch.files[*place], entry, text) {
                 Ok(counts) => printed += u64::from(counts),
                 Err(error) => {

@@ -115,10 +115,9 @@ impl Reader {
         self.context.notices().iter().cloned().collect()
     }
 
-    /// From now on, also prints each notice to standard error as it arises.
-    pub fn print_notices(&mut self) {
-        let prints = &self.context.print_notices;
-        prints.store(true, std::sync::atomic::Ordering::Relaxed);
+    /// From now on, also passes each notice to `listener` as it arises, on whichever thread reads.
+    pub fn on_notice(&mut self, listener: impl FnMut(&Notice) + Send + 'static) {
+        self.context.listen(Box::new(listener));
     }
 
     /// The directories that were searched for files.

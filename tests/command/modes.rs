@@ -138,10 +138,7 @@ fn locales() {
             "-g É",
         ];
         assert_same(directory, options.map(|option| format!("{start} {option}")));
-        assert_ne!(
-            printed(directory, &format!("{start} -n1")),
-            printed(directory, "-n1")
-        );
+        assert_ne!(printed(directory, &start), printed(directory, ""));
     }
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use journalkit::{Notice, Reader};
+use journalkit::{Notice, NoticeKind, Reader};
 
 use crate::{system, warn};
 
@@ -55,8 +55,15 @@ pub fn report(reader: &mut Reader, quiet: bool) -> Result<()> {
         .notices()
         .into_iter()
         .partition(|notice| is_denial(notice.errno()));
-    reader.print_notices();
-    others.iter().for_each(warn);
+    let mut named = BTreeSet::new();
+    let mut tell = move |notice: &Notice| {
+        // A file that is known to be damaged needs no second line for a value.
+        if named.insert(notice.path().to_owned()) || notice.kind() != NoticeKind::UnreadableValue {
+            warn(notice);
+        }
+    };
+    others.iter().for_each(&mut tell);
+    reader.on_notice(tell);
     let is_empty = reader.headers().is_empty();
     if denials.is_empty() {
         if is_empty && !quiet {

@@ -128,7 +128,7 @@ fn table<const N: usize>(
     print(out)
 }
 
-fn runs(options: &Options, reader: &mut Reader, runs: Runs, noun: &str) -> Result<()> {
+fn runs(options: &Options, reader: &mut Reader, runs: Runs, noun: &str) -> Result<usize> {
     let position = &options.position;
     let direction = if let Some(Lines::Last(_)) = position.lines {
         Direction::Backward
@@ -173,11 +173,22 @@ fn runs(options: &Options, reader: &mut Reader, runs: Runs, noun: &str) -> Resul
         headings,
         ["index", &format!("{noun}_id"), "first_entry", "last_entry"],
         &rows,
-    )
+    )?;
+    Ok(rows.len())
 }
 
 pub fn boots(options: &Options) -> Result<()> {
-    runs(options, &mut options.open()?, Runs::Boots, "boot")
+    let reader = &mut options.open()?;
+    let listed = runs(options, reader, Runs::Boots, "boot")?;
+    if !options.output.quiet && options.position.limit().is_none() {
+        let known = reader.unique_values("_BOOT_ID")?.len();
+        if known > listed {
+            warn(format_args!(
+                "only {listed} of {known} boots can be put in order; -F _BOOT_ID lists all"
+            ));
+        }
+    }
+    Ok(())
 }
 
 pub fn invocations(options: &Options) -> Result<()> {
@@ -190,6 +201,7 @@ pub fn invocations(options: &Options) -> Result<()> {
         Runs::Invocations { unit, boot },
         "invocation",
     )
+    .map(drop)
 }
 
 fn under_root(options: &Options, path: &str) -> PathBuf {

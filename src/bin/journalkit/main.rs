@@ -42,7 +42,7 @@ fn warn(message: impl std::fmt::Display) {
 }
 
 fn main() -> ExitCode {
-    system::prepare_process();
+    system::die_with_pipe();
     let status = run().unwrap_or_else(|error| {
         warn(format_args!("{error:#}"));
         ExitCode::FAILURE

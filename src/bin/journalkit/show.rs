@@ -15,8 +15,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::options::{Lines, Options, SearchArgs};
 use crate::runs::{Choice, require, rewind};
-use crate::terminal::{Output, Terminal, print};
-use crate::{cursor_file, query, warn};
+use crate::terminal::{Output, Terminal, is_utf8, print};
+use crate::{cursor_file, query, system, warn};
 
 /// The default is too small for patterns that repeat a group over a long message.
 const PATTERN_STACK: usize = 64 << 20;
@@ -39,7 +39,7 @@ impl Interruption {
             wakes,
         };
         // Under nohup a hang-up must stay without effect.
-        let hang_up = Some(SIGHUP).filter(|&signal| !crate::system::is_ignored(signal));
+        let hang_up = Some(SIGHUP).filter(|&signal| !system::is_ignored(signal));
         for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
             signal_hook::flag::register_conditional_default(signal, Arc::clone(&this.has_come))?;
             signal_hook::flag::register_usize(signal, Arc::clone(&this.signal), signal as usize)?;
@@ -112,7 +112,8 @@ fn format(options: &Options, terminal: &Terminal) -> Result<Format> {
     format.catalog = output.catalog;
     format.palette = terminal.palette;
     format.links = terminal.links;
-    format.ascii = !terminal.is_utf8;
+    system::adopt_locale();
+    format.ascii = !is_utf8();
     format.for_terminal = terminal.is_attached;
     Ok(format)
 }
@@ -288,6 +289,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             }
         } else if printed == 0 && !output.quiet {
             print("-- No entries --\n")?;
+            if query
+                .matches
+                .terms
+                .iter()
+                .any(|term| term.as_bytes().ends_with(b"*") && !term.as_bytes().contains(&b'~'))
+            {
+                warn("FIELD=value takes * literally; FIELD~=pattern matches a glob");
+            }
         }
     }
 

@@ -27,36 +27,43 @@ unsafe fn owned(text: *const c_char) -> Option<String> {
     })
 }
 
-static HAS_LOCALE: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+/// Lets a closed pipe end the process quietly.
+pub fn die_with_pipe() {
+    // SAFETY: no handler is involved.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+}
 
-/// Takes on the user's locale, and lets a closed pipe end the process quietly. Call it first.
-pub fn prepare_process() {
-    // SAFETY: there is no other thread yet.
-    let locale = unsafe {
-        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
-        libc::setlocale(libc::LC_ALL, c"".as_ptr())
-    };
-    HAS_LOCALE.get_or_init(|| !locale.is_null());
+/// Takes on the user's locale, and says whether it is installed. Loading one is a good part of a
+/// short run, so it waits until it is needed.
+pub fn adopt_locale() -> bool {
+    static IS_INSTALLED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    // SAFETY: the first call comes before any thread starts.
+    *IS_INSTALLED.get_or_init(|| !unsafe { libc::setlocale(libc::LC_ALL, c"".as_ptr()) }.is_null())
+}
+
+fn locale_item(item: libc::nl_item) -> Option<String> {
+    // SAFETY: the answer is a C string, and the locale no longer changes.
+    adopt_locale().then(|| unsafe { owned(libc::nl_langinfo(item)) })?
 }
 
 /// The locale's character set, unless the environment names a locale that is not installed.
 pub fn character_set() -> Option<String> {
-    // SAFETY: the answer is a C string, and the locale no longer changes.
-    unsafe { owned(libc::nl_langinfo(libc::CODESET)) }.filter(|_| HAS_LOCALE.get() == Some(&true))
+    locale_item(libc::CODESET)
 }
 
 pub fn decimal_mark() -> String {
-    // SAFETY: as above.
-    unsafe { owned(libc::nl_langinfo(libc::RADIXCHAR)) }.unwrap_or_default()
+    locale_item(libc::RADIXCHAR).unwrap_or_else(|| ".".into())
 }
 
 pub fn message_locale() -> String {
-    // SAFETY: as above; NULL only asks.
+    adopt_locale();
+    // SAFETY: NULL only asks, and the answer is a C string.
     unsafe { owned(libc::setlocale(libc::LC_MESSAGES, std::ptr::null())) }.unwrap_or_default()
 }
 
 /// The paths that fit a shell pattern, or the pattern itself if none does.
 pub fn expand(pattern: &OsStr) -> Vec<PathBuf> {
+    adopt_locale();
     // SAFETY: zeros are an empty `glob_t`, and `glob` leaves `gl_pathc` C strings in it.
     unsafe {
         let mut found: libc::glob_t = std::mem::zeroed();
@@ -117,6 +124,7 @@ pub fn assemble(mut parts: libc::tm, utc: bool) -> libc::time_t {
 
 /// `parts` with what the start of `text` says, and the rest of the text.
 pub fn scan<'a>(text: &'a str, pattern: &str, mut parts: libc::tm) -> Option<(libc::tm, &'a str)> {
+    adopt_locale();
     let input = c_text(text);
     // SAFETY: two C strings and a live `tm`.
     let end = unsafe { libc::strptime(input.as_ptr(), c_text(pattern).as_ptr(), &mut parts) };

@@ -41,7 +41,6 @@ pub struct Terminal {
     is_capable: bool,
     pub palette: Palette,
     pub links: bool,
-    pub is_utf8: bool,
 }
 
 impl Terminal {
@@ -51,17 +50,11 @@ impl Terminal {
         let is_capable =
             is_attached && io::stderr().is_terminal() && !matches!(&*kind, "" | "dumb");
         let colors = colors(is_capable);
-        let names_locale = ["LC_ALL", "LC_CTYPE", "LANG"]
-            .iter()
-            .any(|name| env::var_os(name).is_some());
-        let is_utf8 =
-            || !names_locale || system::character_set().is_none_or(|name| name == "UTF-8");
         Self {
             is_attached,
             is_capable,
             palette: Palette::new(colors, kind != "linux"),
             links: switch("SYSTEMD_URLIFY").unwrap_or(colors != Colors::Off),
-            is_utf8: switch("SYSTEMD_UTF8").unwrap_or_else(is_utf8),
         }
     }
 
@@ -108,7 +101,7 @@ impl Terminal {
             + if from_the_end { " +G" } else { "" };
         let character_set = env::var("SYSTEMD_LESSCHARSET")
             .ok()
-            .or(self.is_utf8.then(|| "utf-8".into()));
+            .or(is_utf8().then(|| "utf-8".into()));
         let start = |line: &str| {
             let mut words = line.split_whitespace();
             let mut command = Command::new(words.next()?);
@@ -132,6 +125,15 @@ impl Terminal {
         }
         Ok(())
     }
+}
+
+/// With no locale, or one that is not installed, systemd assumes UTF-8.
+pub fn is_utf8() -> bool {
+    let names_locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+        .iter()
+        .any(|name| env::var_os(name).is_some());
+    let by_locale = || !names_locale || system::character_set().is_none_or(|name| name == "UTF-8");
+    switch("SYSTEMD_UTF8").unwrap_or_else(by_locale)
 }
 
 fn colors(is_capable: bool) -> Colors {
