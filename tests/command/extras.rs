@@ -181,6 +181,10 @@ fn the_manual_and_completions_have_every_option() {
     assert!(options.len() > 50 && printed(directory, "@ --help").lines().count() < 60);
     for kind in ["man | MANWIDTH=500 man -l -", "bash", "zsh", "fish"] {
         let generated = printed(directory, &format!("@ --generate {kind}"));
+        assert!(
+            kind == "bash" || generated.contains("Print a new random ID"),
+            "{kind}"
+        );
         assert_eq!(
             options.iter().find(|&name| !generated.contains(name)),
             None,

@@ -1,7 +1,7 @@
 //! The examples in the help, the manual page, and shell completions.
 
 use anyhow::Result;
-use clap::ValueEnum;
+use clap::{Arg, ValueEnum};
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
@@ -75,13 +75,49 @@ pub fn after_help() -> String {
 }
 
 fn manual_page(out: &mut Vec<u8>) -> std::io::Result<()> {
+    let command = options::command().long_about(DESCRIPTION);
     let page = Man::new(
-        options::command()
-            .long_about(DESCRIPTION)
-            .after_help(None::<&str>),
+        command
+            .clone()
+            .mut_args(|option| option.hide_short_help(false)),
     );
-    page.render(out)?;
+    page.render_title(out)?;
+    page.render_name_section(out)?;
+    Roff::new()
+        .control("SH", ["SYNOPSIS"])
+        .text([
+            bold("journalkit"),
+            roman(" [explore] [OPTION]... [MATCH]..."),
+        ])
+        .to_writer(out)?;
+    page.render_description_section(out)?;
+    page.render_options_section(out)?;
     let mut roff = Roff::new();
+    for subcommand in command.get_subcommands() {
+        let about = subcommand.get_about().cloned().unwrap_or_default();
+        roff.control("SH", [&*subcommand.get_name().to_uppercase()]);
+        roff.text([roman(format!(
+            "{about}. It takes the options for source, matches and time, and these:"
+        ))]);
+        let is_own = |option: &&Arg| {
+            command
+                .get_arguments()
+                .all(|other| other.get_help() != option.get_help())
+        };
+        for option in subcommand.get_arguments().filter(is_own) {
+            let help = option.get_help().cloned().unwrap_or_default().to_string();
+            let value = option
+                .get_value_names()
+                .filter(|_| option.get_action().takes_values());
+            let value = value
+                .map(|names| format!(" <{}>", names[0]))
+                .unwrap_or_default();
+            let name = format!("--{}", option.get_long().unwrap_or_default());
+            roff.control("TP", [])
+                .text([bold(name), roman(value)])
+                .text([roman(help)]);
+        }
+    }
     let mut section = |title, items: &[(String, &str)]| {
         roff.control("SH", [title]);
         for (term, meaning) in items {

@@ -20,11 +20,8 @@ fn c_text(bytes: impl AsRef<[u8]>) -> CString {
 /// `text` is NULL or a C string.
 unsafe fn owned(text: *const c_char) -> Option<String> {
     // SAFETY: the caller's promise.
-    (!text.is_null()).then(|| {
-        unsafe { CStr::from_ptr(text) }
-            .to_string_lossy()
-            .into_owned()
-    })
+    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?;
+    Some(text.to_string_lossy().into_owned())
 }
 
 /// Lets a closed pipe end the process quietly.
@@ -38,7 +35,8 @@ pub fn die_with_pipe() {
 pub fn adopt_locale() -> bool {
     static IS_INSTALLED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
     // SAFETY: the first call comes before any thread starts.
-    *IS_INSTALLED.get_or_init(|| !unsafe { libc::setlocale(libc::LC_ALL, c"".as_ptr()) }.is_null())
+    let load = || unsafe { libc::setlocale(libc::LC_ALL, c"".as_ptr()) };
+    *IS_INSTALLED.get_or_init(|| !load().is_null())
 }
 
 fn locale_item(item: libc::nl_item) -> Option<String> {
