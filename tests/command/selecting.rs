@@ -61,14 +61,13 @@ fn positions() {
         .unwrap()
         .strip_prefix("__CURSOR=")
         .unwrap();
-    let lines = format!(
-        "-n; -n 3; -n3 -r; -n +3; -n all; -n 0; -n +0; -n 0 -r; -n 999; -n 010; -n PRIORITY=1; -n -1; -n=1
+    let lines = "
+        -n; -n 3; -n3 -r; -n +3; -n all; -n 0; -n +0; -n 0 -r; -n 999; -n 010; -n PRIORITY=1; -n -1; -n=1
         --lines 2; --lines=x; -n 3 --no-tail; -rn2; -n +3 -r; -r; -t none
         -S @1700000100; -U @1700000010; -S @1700000100 -U @1700000110; -S @1700000100 -U @1700000110 -r
         -S @1700000100 -n 3; -S @1700000235 -n 9; -S @1700000100 -n +3; -U @1700000100 -n 3
         -U @1700000001 -n 5; -U @1700000100 -n 3 -r; -S @1700000100 -U @1700000102 -n 9; -U @1
-        -S @1800000000; -S @1800000000 -r; -U @1700000100 -p 1; -U @1700000100 -g fail -n 2"
-    );
+        -S @1800000000; -S @1800000000 -r; -U @1700000100 -p 1; -U @1700000100 -g fail -n 2";
     let from_cursor = [
         "",
         "-r",
@@ -82,7 +81,7 @@ fn positions() {
     let from_cursor = from_cursor.iter().flat_map(|rest| {
         ["-c", "--after-cursor"].map(|option| format!("{option} '{cursor}' {rest}"))
     });
-    let lines = each(&lines).map(String::from).chain(from_cursor);
+    let lines = each(lines).map(String::from).chain(from_cursor);
     assert_same(journal.path(), lines.map(|line| line + " --show-cursor"));
 }
 
