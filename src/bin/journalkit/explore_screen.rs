@@ -82,7 +82,7 @@ impl<'a> Screen<'a> {
             options,
             columns: terminal.columns().max(NARROWEST),
             has_colors: !terminal.palette.normal.is_empty(),
-            is_utf8: terminal.is_utf8,
+            is_utf8: crate::terminal::is_utf8(),
         }
     }
 
