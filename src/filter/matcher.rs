@@ -46,7 +46,15 @@ impl Matcher {
 
     fn of_field(name: &[u8], test: &Test, file: &JournalFile) -> Result<Self, Fault> {
         let mut parts = Vec::new();
-        if let Test::OneOf(payloads) = test {
+        // Each lookup touches another page of the hash table. A small file's values lie closer together.
+        let is_small = |lookups: usize| {
+            file.header()
+                .n_data
+                .is_some_and(|values| values <= 16 * lookups as u64)
+        };
+        if let Test::OneOf(payloads) = test
+            && (payloads.len() < SCAN_LIKE_LOOKUPS || !is_small(payloads.len()))
+        {
             if payloads.len() >= SCAN_LIKE_LOOKUPS {
                 file.expect_scan();
             }

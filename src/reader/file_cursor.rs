@@ -15,6 +15,8 @@ pub(crate) struct FileCursor {
     pub(super) direction: Direction,
     /// The ordinal at which the search for the next entry starts.
     pub(super) from: u64,
+    /// Nothing was found from here. A follower asks every file at each wake-up.
+    dry_from: Option<u64>,
     pub(super) entries: ListCursor,
     /// Sequence numbers outside this range show damage.
     seqnums: RangeInclusive<u64>,
@@ -34,6 +36,7 @@ impl FileCursor {
         let mut cursor = Self {
             direction: Direction::Forward,
             from: START + 1,
+            dry_from: None,
             entries: ListCursor::default(),
             seqnums: 0..=0,
             odometer: Odometer::default(),
@@ -59,6 +62,7 @@ impl FileCursor {
     fn forget_ends(&mut self) {
         let header = self.file.header();
         self.landmarks = Landmarks::default();
+        self.dry_from = None;
         self.seqnums = match self.repair {
             Some(_) => 0..=u64::MAX,
             None => header.head_entry_seqnum..=header.tail_entry_seqnum,
@@ -67,6 +71,7 @@ impl FileCursor {
 
     pub fn select(&mut self, selection: Option<Arc<Selection>>) {
         self.selection = selection;
+        self.dry_from = None;
         self.plan = None;
     }
 
@@ -81,6 +86,7 @@ impl FileCursor {
     #[inline]
     pub fn jump(&mut self, from: u64) {
         self.from = from;
+        self.dry_from = None;
         self.entries.rewind();
         self.odometer = Odometer::default();
         if let Some(plan) = &mut self.plan {
@@ -187,7 +193,12 @@ impl FileCursor {
 
     #[inline(never)]
     fn advance_with_care(&mut self) -> Result<Option<EntryObject>> {
-        Ok(self.despite_damage(Self::next_selected)?.flatten())
+        if self.dry_from == Some(self.from) {
+            return Ok(None);
+        }
+        let entry = self.despite_damage(Self::next_selected)?.flatten();
+        self.dry_from = entry.is_none().then_some(self.from);
+        Ok(entry)
     }
 
     /// Reads the entry at `ordinal`, and moves past it.

@@ -10,7 +10,9 @@ use crate::file::{Direction, END, EntryList, Payloads, Row, START};
 use crate::format::{EntryObject, Fault, split_payload, value_of};
 use crate::{Header, Id128, Result};
 
-const MOST_GUESSES: u32 = 12;
+const MOST_GUESSES: u32 = 8;
+/// A guess this close to the last one is as good as chance allows.
+const NEARBY: usize = 4;
 
 /// What searches in one file keep needing.
 #[derive(Default)]
@@ -37,7 +39,7 @@ impl<F: Fn(&FileCursor, &EntryObject) -> u64> Search<F> {
         direction: Direction,
         target: u64,
         len: usize,
-        mut offset_at: impl FnMut(&mut FileCursor, usize) -> Result<u64, Fault>,
+        mut offset_at: impl FnMut(&mut FileCursor, usize, bool) -> Result<u64, Fault>,
     ) -> Result<Option<(usize, u64)>, Fault> {
         let ordinal = |cursor: &FileCursor, entry| direction.ordinal((self.value)(cursor, entry));
         let (near, far) = match direction {
@@ -54,19 +56,31 @@ impl<F: Fn(&FileCursor, &EntryObject) -> u64> Search<F> {
             return Ok(None);
         }
         let mut found = far.offset;
-        // Logs flow evenly enough that interpolating takes a few probes. While they fall on one side,
-        // a growing push to the other closes the bracket. Halving bounds the rest.
+        // Where logs flow evenly, interpolating takes a few probes; a growing push to the other side
+        // closes the bracket. Once the guesses stop closing in, halving takes over.
         let (mut guesses, mut push) = (MOST_GUESSES, 0_isize);
+        let (mut last_probe, mut last_leap) = (0, usize::MAX);
         while high - low > 1 {
             let mut probe = low.midpoint(high);
             if guesses > 0 {
-                guesses -= 1;
                 let share = (target - low_value) as f64 / (high_value - low_value) as f64;
-                probe = (low + ((high - low) as f64 * share + 0.5) as usize)
-                    .saturating_add_signed(push / 2);
+                let guess = low + ((high - low) as f64 * share + 0.5) as usize;
+                let leap = if guesses == MOST_GUESSES {
+                    len / 4
+                } else {
+                    guess.abs_diff(last_probe)
+                };
+                if leap > NEARBY && leap > last_leap / 2 {
+                    guesses = 0;
+                    continue;
+                }
+                probe = guess
+                    .saturating_add_signed(push / 2)
+                    .clamp(low + 1, high - 1);
+                (guesses, last_probe, last_leap) = (guesses - 1, probe, leap);
             }
-            let probe = probe.clamp(low + 1, high - 1);
-            let offset = offset_at(cursor, direction.index(probe, len))?;
+            let is_close = guesses > 0 && last_leap <= 8 * NEARBY;
+            let offset = offset_at(cursor, direction.index(probe, len), is_close)?;
             let value = direction.ordinal((self.value)(cursor, &cursor.read(offset)?));
             if value < target {
                 (low, low_value, push) = (probe, value, (2 * push).max(1));
@@ -156,10 +170,13 @@ impl FileCursor {
             return Ok(None);
         };
         let (ends, len) = ((first, last), self.entries.list.len());
-        Search { ends, value }.run(self, direction, target, len, |cursor, index| {
+        Search { ends, value }.run(self, direction, target, len, |cursor, index, is_close| {
             let offset = cursor.offset_at(index)?;
             // The next probes are likely to be neighbours, and their misses can overlap.
-            for neighbour in [index - 1, index + 1, index.wrapping_sub(2), index + 2] {
+            for neighbour in [index - 1, index + 1, index.wrapping_sub(2), index + 2]
+                .into_iter()
+                .filter(|_| is_close)
+            {
                 cursor.file.prefetch(
                     cursor
                         .entries
@@ -329,7 +346,9 @@ impl FileCursor {
                 ends: (first, last),
                 value: |_: &Self, entry: &EntryObject| entry.monotonic,
             };
-            let found = search.run(cursor, direction, monotonic, len, Self::boot_offset_at)?;
+            let found = search.run(cursor, direction, monotonic, len, |cursor, index, _| {
+                cursor.boot_offset_at(index)
+            })?;
             let past_boot = direction
                 .ordinal(first.offset)
                 .max(direction.ordinal(last.offset))

@@ -57,7 +57,7 @@ pub(crate) struct Merge {
     leader: Option<usize>,
     horizon: Option<Horizon>,
     run: Run,
-    /// Whether series numbers and boot ranks fit the files.
+    /// Whether the boot ranks fit the files.
     is_ranked: bool,
     is_one_series: bool,
     lanes: Option<Lanes>,
@@ -111,15 +111,10 @@ impl Merge {
         if std::mem::replace(&mut self.is_ranked, true) {
             return;
         }
-        for (cursor, offer) in self.cursors.iter().zip(&mut self.offers) {
-            offer.key.series = self.order.series_number(cursor.file.header().seqnum_id);
-        }
-        let filled = self
-            .cursors
-            .iter()
-            .zip(&self.offers)
-            .filter(|(cursor, _)| cursor.file.header().n_entries > 0);
-        let mut series = filled.map(|(_, offer)| offer.key.series);
+        let headers = self.cursors.iter().map(|cursor| cursor.file.header());
+        let mut series = headers
+            .filter(|header| header.n_entries > 0)
+            .map(|header| header.seqnum_id);
         let first = series.next();
         self.is_one_series = series.all(|series| Some(series) == first);
         if !self.is_one_series {
@@ -202,11 +197,11 @@ impl Merge {
     }
 
     /// Asks the files that offer nothing, the leader among them, and plays the tournament anew.
+    /// If `next` compares entries, [`Self::rank`] must come first.
     pub(super) fn reoffer(
         &mut self,
         mut next: impl FnMut(usize, &mut FileCursor, &mut Order) -> Result<Option<EntryObject>>,
     ) -> Result<()> {
-        self.rank();
         if let Some(leader) = self.leader.take() {
             self.offers[leader].offset = 0;
         }
@@ -232,6 +227,10 @@ impl Merge {
             .filter(|offer| offer.offset != 0)
             .count()
             .next_power_of_two();
+        // A follower mostly has one offer, and nothing to compare it with.
+        if leaves > 1 {
+            self.rank();
+        }
         self.tree.clear();
         self.tree.resize(leaves, NOBODY);
         for slot in 0..self.offers.len() {
@@ -404,6 +403,11 @@ impl Merge {
             offer.offset = 0;
             return;
         };
+        if offer.offset == 0 {
+            offer.key.series = self
+                .order
+                .series_number(self.cursors[slot].file.header().seqnum_id);
+        }
         if offer.boot_id != entry.boot_id {
             offer.boot_id = entry.boot_id;
             offer.key.boot = self.order.boot_number(entry.boot_id);

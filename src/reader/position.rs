@@ -193,6 +193,7 @@ impl Reader {
         let place = self.place_of_anchor().filter(|_| !self.has_cycle());
         self.position.placement = Placement::Unplaced;
         if let Some(place) = place {
+            self.merge.rank();
             self.merge
                 .reoffer(|_, cursor, order| place.offer_beyond(cursor, order, direction))?;
             self.position.placement = Placement::Placed(direction);

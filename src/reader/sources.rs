@@ -269,6 +269,9 @@ impl Reader {
             return Ok(());
         };
         let place = self.place_of_anchor().filter(|_| !self.late.is_following());
+        if place.is_some() {
+            self.merge.rank();
+        }
         let renewed = self.merge.reoffer(|_, cursor, order| match place {
             Some(place) if cursor.file.serial() >= first_new => {
                 place.offer_beyond(cursor, order, direction)

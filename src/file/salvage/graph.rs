@@ -1,14 +1,11 @@
-//! Finds the intact entries of a damaged file.
-//!
-//! Log text can imitate an object, so bytes are never searched for things that look like entries.
-//! An offset counts only if the header or a counted object links to it, or if an unbroken run of
-//! objects leads to it from a counted one.
+//! Salvage by following every link that survives. It copes with any damage, and reads the whole file.
 
-use super::{EntryList, JournalFile, Odometer, Payloads};
+use super::size_is_true;
 use crate::FileState;
+use crate::file::{EntryList, JournalFile, Odometer, Payloads};
 use crate::format::{Arena, Kind};
 
-/// The offsets of all intact entries, in file order.
+/// The offsets of all entries that can be reached, in file order.
 pub(super) fn intact_entries(file: &JournalFile) -> Vec<u64> {
     let header = file.header();
     let mut search = Search {
@@ -95,20 +92,9 @@ impl Search<'_> {
             let Some((object, successor)) = self.run_ends.pop() else {
                 return;
             };
-            if self.is_new(successor) && self.size_is_true(object) {
+            if self.is_new(successor) && size_is_true(self.file, &mut self.payloads, object) {
                 self.link(successor);
             }
-        }
-    }
-
-    /// A DATA object whose size was damaged would lead the run into its own text.
-    fn size_is_true(&mut self, offset: u64) -> bool {
-        match self.arena.data(offset) {
-            Ok(data) => self
-                .payloads
-                .of(&data)
-                .is_ok_and(|payload| self.file.header().hash(payload) == data.hash),
-            Err(_) => true,
         }
     }
 
@@ -172,33 +158,4 @@ impl Search<'_> {
             Kind::Tag => {}
         }
     }
-}
-
-/// The entries whose sequence number does not fit between their neighbours', each with a
-/// neighbour's number to be ordered by.
-pub(super) fn tamed_seqnums(file: &JournalFile, entries: &[u64]) -> Vec<(u64, u64)> {
-    let mut odometer = Odometer::default();
-    let seqnum = |&offset: &u64| {
-        odometer.visit(file, offset);
-        file.arena().entry(offset).map_or(0, |entry| entry.seqnum)
-    };
-    let seqnums: Vec<u64> = entries.iter().map(seqnum).collect();
-    let header = file.header();
-    let mut tamed = Vec::new();
-    let mut before = header.head_entry_seqnum.saturating_sub(1);
-    for (index, &seqnum) in seqnums.iter().enumerate() {
-        let after = seqnums.get(index + 1).copied();
-        let after = after.unwrap_or(header.tail_entry_seqnum.saturating_add(1));
-        // If the neighbours disagree with each other, the fault is theirs.
-        if before < after
-            && !(before < seqnum && seqnum < after)
-            && (index > 0 || before + 1 < after)
-        {
-            before = (before + 1).min(after);
-            tamed.push((entries[index], before));
-        } else {
-            before = seqnum;
-        }
-    }
-    tamed
 }
