@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::locate::Landmarks;
+use super::landmarks::Landmarks;
 use super::plan::{Plan, Selection};
 use crate::Result;
 use crate::file::{Direction, JournalFile, ListCursor, Odometer, Repair, Row, START};

@@ -1,6 +1,7 @@
 //! What comes next across files?
 
 mod checkpoint;
+mod clock;
 mod cursor;
 mod discovery;
 mod entry;
@@ -8,6 +9,7 @@ mod file_cursor;
 mod follow;
 mod gaps;
 mod groups;
+mod landmarks;
 mod lanes;
 mod late;
 mod locate;
@@ -19,6 +21,7 @@ mod plan;
 mod position;
 mod replay;
 mod run;
+mod search;
 mod seek;
 mod selecting;
 mod sources;
