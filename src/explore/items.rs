@@ -29,17 +29,15 @@ struct Meaning {
 struct Facts {
     time: u64,
     verdict: Verdict,
-    /// How many items it has.
-    len: usize,
 }
 
 pub(super) struct Items {
     /// A key has one place here, and pushes out whatever was there.
     remembered: Vec<Meaning>,
     mask: usize,
-    /// For each item of the entry at hand.
+    /// The counted values of the entry at hand, and the values of one batch of its items.
     values: Vec<ValueId>,
-    strangers: Vec<usize>,
+    batch: [ValueId; BATCH],
     novelties: Novelties,
 }
 
@@ -65,7 +63,7 @@ impl Items {
             remembered: vec![Meaning::default(); places.next_power_of_two()],
             mask: places.next_power_of_two() - 1,
             values: Vec::new(),
-            strangers: Vec::new(),
+            batch: [IGNORED; BATCH],
             novelties: Novelties::default(),
         }
     }
@@ -92,13 +90,7 @@ impl Items {
         if facts.verdict & UNNUMBERED != 0 {
             facts = self.read_and_number(pass, tally, file, entry)?;
         }
-        let (values, mut kept) = (&mut self.values[..facts.len], 0);
-        for index in 0..values.len() {
-            let value = values[index];
-            values[kept] = value;
-            kept += usize::from(value != IGNORED);
-        }
-        Ok(Some((facts.time, &values[..kept])))
+        Ok(Some((facts.time, &self.values)))
     }
 
     #[inline(never)]
@@ -128,32 +120,36 @@ impl Items {
         entry: &EntryObject,
     ) -> Result<Facts> {
         let arena = file.arena();
-        let items = &arena.bytes[entry.items_start()..entry.end];
-        let count = items.len() >> arena.layout.item_size().ilog2();
-        if self.values.len() < count {
-            self.values.resize(count, IGNORED);
-            self.strangers.resize(count, 0);
-        }
-        let (values, strangers) = (&mut self.values[..count], &mut self.strangers[..count]);
+        let size = arena.layout.item_size();
         let recall = match arena.layout {
             Layout::Compact => recall::<4>,
             Layout::Regular => recall::<16>,
         };
-        let (mut verdict, unknown) = recall(&self.remembered, salt(file), items, values, strangers);
         let novelties = &mut self.novelties;
         novelties.source_time = None;
-        for &index in &strangers[..unknown] {
-            let offset = arena.link(entry.items_start() + index * arena.layout.item_size());
-            let place = &mut self.remembered[place_of(offset ^ salt(file), self.mask)];
-            let meaning = novelties.read(pass, tally, file, entry, offset, place)?;
-            verdict |= meaning.verdict;
-            values[index] = meaning.value;
+        self.values.clear();
+        let (mut verdict, mut start) = (0, entry.items_start());
+        while start < entry.end {
+            let items = &arena.bytes[start..entry.end.min(start + BATCH * size)];
+            let mut batch = recall(&self.remembered, salt(file), items, &mut self.batch);
+            for index in set_bits(batch.unknown) {
+                let offset = arena.link(start + index * size);
+                let place = &mut self.remembered[place_of(offset ^ salt(file), self.mask)];
+                let meaning = novelties.read(pass, tally, file, entry, offset, place)?;
+                batch.verdict |= meaning.verdict;
+                batch.counted |= u64::from(meaning.value != IGNORED) << index;
+                self.batch[index] = meaning.value;
+            }
+            verdict |= batch.verdict;
+            for index in set_bits(batch.counted) {
+                self.values.push(self.batch[index]);
+            }
+            start += items.len();
         }
         let source_time = novelties.source_time.filter(|&time| time != 0);
         Ok(Facts {
             time: entry.realtime.min(source_time.unwrap_or(u64::MAX)),
             verdict,
-            len: count,
         })
     }
 }
@@ -164,22 +160,40 @@ fn place_of(key: u64, mask: usize) -> usize {
     (key.wrapping_mul(SPREAD) >> 40) as usize & mask
 }
 
-/// Fills in the values of the items that are remembered, and lists the others as strangers. Gives the
-/// verdict of the former and the number of the latter. It has no branch, so the lookups overlap.
+/// Items are taken so many at a time that each has a bit in a word.
+const BATCH: usize = u64::BITS as usize;
+
+/// What is remembered of one batch.
+#[derive(Default)]
+struct Recalled {
+    verdict: Verdict,
+    counted: u64,
+    unknown: u64,
+}
+
+#[inline(always)]
+fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (word != 0).then(|| word.trailing_zeros() as usize % BATCH);
+        word &= word.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// Fills in the values of the items that are remembered. Neither a branch nor the address of a store
+/// depends on what is found, so the lookups overlap.
 #[inline(never)]
 fn recall<const ITEM_SIZE: usize>(
     remembered: &[Meaning],
     salt: u64,
     items: &[u8],
-    values: &mut [ValueId],
-    strangers: &mut [usize],
-) -> (Verdict, usize) {
-    let (mut verdict, mut unknown) = (0, 0);
+    values: &mut [ValueId; BATCH],
+) -> Recalled {
+    let mut batch = Recalled::default();
     let Some(mask) = remembered.len().checked_sub(1) else {
-        return (verdict, unknown);
+        return batch;
     };
-    let items = items.as_chunks::<ITEM_SIZE>().0.iter();
-    for (index, (item, value)) in items.zip(values).enumerate() {
+    for (item, value) in items.as_chunks::<ITEM_SIZE>().0.iter().zip(values).rev() {
         let key = salt
             ^ if ITEM_SIZE == 4 {
                 u32_at(item, 0).into()
@@ -189,11 +203,12 @@ fn recall<const ITEM_SIZE: usize>(
         let meaning = remembered[place_of(key, mask)];
         let is_known = meaning.key == key;
         *value = meaning.value;
-        verdict |= std::hint::select_unpredictable(is_known, meaning.verdict, 0);
-        strangers[unknown] = index;
-        unknown += usize::from(!is_known);
+        batch.verdict |= std::hint::select_unpredictable(is_known, meaning.verdict, 0);
+        batch.counted = 2 * batch.counted + u64::from(meaning.value != IGNORED);
+        batch.unknown = 2 * batch.unknown + u64::from(!is_known);
     }
-    (verdict, unknown)
+    batch.counted &= !batch.unknown;
+    batch
 }
 
 /// Sets the keys of different files apart.

@@ -46,6 +46,9 @@ impl Machine {
             for _ in 0..rng.u32(..3) {
                 record = record.with("TAG", ["red", "green", "blue"][rng.usize(..3)]);
             }
+            if rng.u32(..50) == 0 {
+                record = (0..150).fold(record, |it, n| it.with(&format!("WIDE_{n}"), "x"));
+            }
             let source = match rng.u32(..12) {
                 _ if !self.has_source_times => return record,
                 0 => "0".to_owned(),
