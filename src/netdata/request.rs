@@ -57,6 +57,11 @@ fn strings(value: &Value) -> Option<Vec<&str>> {
     Some(value.as_array()?.iter().filter_map(Value::as_str).collect())
 }
 
+/// JSON has one kind of number, so `5.0` is 5. Fractions are dropped, and extremes saturate.
+fn whole(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| Some(value.as_f64()? as i64))
+}
+
 fn text<'a>(members: &'a Members, key: &str) -> Option<&'a str> {
     members.get(key)?.as_str().filter(|text| !text.is_empty())
 }
@@ -86,8 +91,8 @@ fn window(mut after: i64, mut before: i64, now: i64) -> (u64, u64) {
 impl Request {
     pub fn new(function: &Function, members: Members, now: i64) -> Result<Self> {
         let flag = |key| members.get(key).and_then(Value::as_bool).unwrap_or(false);
-        let number = |key| members.get(key).and_then(Value::as_u64);
-        let seconds = |key| members.get(key).and_then(Value::as_i64).unwrap_or(0);
+        let number = |key| -> Option<u64> { members.get(key).and_then(whole)?.try_into().ok() };
+        let seconds = |key| members.get(key).and_then(whole).unwrap_or(0);
         let (after, before) = window(seconds("after"), seconds("before"), now);
         let window = after * SECOND..=before * SECOND + (SECOND - 1);
         let (data_only, if_modified_since) = (flag("data_only"), number("if_modified_since"));

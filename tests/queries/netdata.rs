@@ -346,7 +346,7 @@ fn words_mean_what_json_does() {
         facets:PRIORITY,INDEX PRIORITY:3,warning PRIORITY:5 query:'request 1*finished'";
     let response: Value = serde_json::from_slice(&answer(words).body).unwrap();
     let members = json!({
-        "last": 3, "direction": "forward", "facets": ["PRIORITY", "INDEX"],
+        "last": 3.0, "direction": "forward", "facets": ["PRIORITY", "INDEX"],
         "selections": {"PRIORITY": ["3", "warning", "5"]}, "query": "request 1*finished",
     });
     let expected = ask(directory.path(), members);
