@@ -18,21 +18,13 @@ const EVERY_QUERY: &str = "explore explore-search explore-narrow explore-headers
     netdata netdata-narrow netdata-filter netdata-page snapshot";
 
 /// Sets, their workloads, and whether they are in the headline table.
-const CASES: [(&[&str], &str, bool); 3] = [
+#[rustfmt::skip]
+const CASES: [(&[&str], &str, bool); 4] = [
     (&["host", "fleet"], EVERY_QUERY, true),
     (&["five-million", "tiny"], EVERY_QUERY, false),
-    (
-        &[
-            "journald",
-            "regular",
-            "zstd",
-            "xz",
-            "200-fields",
-            "8000-files",
-        ],
-        "explore explore-search netdata",
-        false,
-    ),
+    (&["regular", "zstd", "xz", "200-fields", "8000-files"], "explore explore-search netdata", false),
+    // Its own messages have IDs, which the two Netdata functions label differently.
+    (&["journald"], "explore explore-search", false),
 ];
 
 fn target(set: &str, workload: &str) -> f64 {
