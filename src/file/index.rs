@@ -1,7 +1,7 @@
 //! The hash tables and field chains: lookups that never scan entries.
 
 use super::{JournalFile, Odometer, Payloads};
-use crate::format::{Cause, DataObject, Fault, value_of};
+use crate::format::{Cause, DataObject, Fault, FieldObject, value_of};
 
 const BUCKET_SIZE: u64 = 16;
 /// From this many lookups in one file, reading ahead beats reading page by page.
@@ -93,6 +93,14 @@ impl JournalFile {
         })
     }
 
+    /// A lost page that begins inside a field would make it seem absent.
+    fn chained_field(&self, offset: u64) -> Result<FieldObject<'_>, Fault> {
+        match self.arena().field(offset)? {
+            field if field.name.ends_with(&[0]) => Err(Cause::Blank.at(offset)),
+            field => Ok(field),
+        }
+    }
+
     /// The values of the field `name`, newest first.
     pub(crate) fn values(&self, name: &[u8]) -> Result<ValueChain, Fault> {
         let table = self.field_table()?;
@@ -100,7 +108,7 @@ impl JournalFile {
         let head = match hash.checked_rem(table.buckets) {
             None => None,
             Some(bucket) => self.walk_bucket(table, bucket, |offset| {
-                let field = self.arena().field(offset)?;
+                let field = self.chained_field(offset)?;
                 Ok(Link {
                     hash: field.hash,
                     next: field.next_hash,
@@ -122,7 +130,7 @@ impl JournalFile {
         let mut names = Vec::new();
         for bucket in 0..table.buckets {
             self.walk_bucket::<()>(table, bucket, |offset| {
-                let field = self.arena().field(offset)?;
+                let field = self.chained_field(offset)?;
                 names.push(field.name);
                 Ok(Link {
                     hash: field.hash,
@@ -155,6 +163,10 @@ impl ValueChain {
             return Err(Cause::Unordered.at(self.previous));
         }
         let data = file.arena().data(self.next)?;
+        // A lost page that begins inside a value would seem to end the chain.
+        if data.next_field == 0 && data.stored.iter().take(8).all(|&byte| byte == 0) {
+            return Err(Cause::Blank.at(data.offset));
+        }
         self.steps += 1;
         if self.steps == SCAN_LIKE_LOOKUPS as u64 {
             file.expect_scan();

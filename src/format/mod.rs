@@ -11,7 +11,7 @@ pub(crate) use codec::Codec;
 pub(crate) use fault::{Cause, Fault};
 pub use header::{FileState, Header};
 pub use id::Id128;
-pub(crate) use object::{Arena, DataObject, EntryObject, Kind, Layout};
+pub(crate) use object::{Arena, DataObject, EntryObject, FieldObject, Kind, Layout};
 
 /// The little-endian integer at `at`, which the caller knows to be inside `bytes`.
 #[inline(always)]

@@ -255,6 +255,25 @@ fn enumerations_end_when_their_chains_loop() {
     }
 }
 
+/// A lost page can begin inside an object, and leave a chain that seems to end there.
+#[test]
+fn a_chain_that_ends_in_a_torn_object_hides_nothing() {
+    let healthy = fixtures::image(Format::TINY);
+    for object in [healthy.field("PRIORITY"), healthy.data("PRIORITY=4")] {
+        let damage = Damage::Zero(object + 32..healthy.extent(object).end);
+        let file = Unpacked::new(&damage.of(&healthy));
+        for api in Api::OURS {
+            let mut reader = api.open(file.directory());
+            reader.add(&Condition::Present("PRIORITY".into()));
+            let found = reader.walk(Direction::Forward, |reader| reader.index().unwrap());
+            let untouched = found.iter().filter(|&index| index % 8 != 4);
+            assert_eq!(untouched.count(), 175, "{api:?} {damage:x?}");
+            let values = api.open(file.directory()).values("PRIORITY");
+            assert!(values.contains(&b"0".to_vec()), "{api:?} {damage:x?}");
+        }
+    }
+}
+
 /// Whoever can log can put the bytes of an entry object in a message.
 #[test]
 fn text_that_imitates_an_entry_is_never_taken_for_one() {

@@ -53,7 +53,7 @@ fn along(file: &JournalFile, mut list: EntryList) -> Option<Vec<u64>> {
     let clamp = |offset: u64| offset.min(arena.bytes.len() as u64) as usize;
     let rest = arena
         .bytes
-        .get(clamp(reached)..clamp(end.max(reached + 64)));
+        .get(clamp(reached)..clamp(end.max(reached.saturating_add(64))));
     let is_over = rest.is_none_or(|rest| {
         rest.chunks(4096)
             .all(|page| page.iter().fold(0, |any, byte| any | byte) == 0)
