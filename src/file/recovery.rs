@@ -209,7 +209,9 @@ impl JournalFile {
                 }
                 Err(fault) => (RecoveryReason::MissingEntryArray, fault),
             };
-            if !fault.cause.is_absence() {
+            if !fault.cause.is_absence()
+                || reason == RecoveryReason::MissingEntryArray && self.lists_entries_after(fault)
+            {
                 return None;
             }
             loss.get_or_insert(reason);
@@ -223,6 +225,17 @@ impl JournalFile {
             reason,
             faults,
         })
+    }
+
+    /// Whether the array that `fault` found blank is not the last, and the last has a readable entry.
+    fn lists_entries_after(&self, fault: Fault) -> bool {
+        let arena = self.arena();
+        let last = u64::from(self.header.tail_entry_array_offset.unwrap_or(0));
+        fault.cause == Cause::Blank
+            && fault.offset < last
+            && arena
+                .array(last)
+                .is_ok_and(|array| arena.entry(arena.link(array.slots)).is_ok())
     }
 
     #[cold]

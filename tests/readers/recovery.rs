@@ -134,6 +134,7 @@ fn other_damage_is_an_error_that_keeps_the_position() {
         (hole, 100),
         (wrong_type, 199),
         (Damage::loop_array(arrays[1]), 12),
+        (Damage::zero_object(&healthy, arrays[2]), 12),
     ] {
         let file = Unpacked::new(&damage.of(&healthy));
         let mut reader = FileReader::open(file.path()).unwrap();
