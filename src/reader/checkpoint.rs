@@ -1,12 +1,13 @@
 //! How far each file has been delivered: what a shipper saves to resume with no loss or repeat.
 
+use std::cmp::Reverse;
 use std::fmt::{self, Write};
 use std::str::FromStr;
 
 use foldhash::HashMap;
 
 use super::position::Anchor;
-use super::{Cursor, Merge, Reader};
+use super::{Cursor, FileCursor, Merge, Reader};
 use crate::file::START;
 use crate::format::EntryObject;
 use crate::{Direction, Error, Id128, Result};
@@ -130,16 +131,19 @@ impl Reader {
     }
 
     pub(super) fn restore(&mut self, checkpoint: &Checkpoint, direction: Direction) -> Result<()> {
-        let mut offsets = HashMap::default();
+        let mut by_file = HashMap::<Id128, Vec<&Mark>>::default();
         for mark in &checkpoint.marks {
-            let furthest = offsets.entry(mark.file_id).or_insert(START);
-            *furthest = mark.offset.max(*furthest);
+            by_file.entry(mark.file_id).or_default().push(mark);
+        }
+        for marks in by_file.values_mut() {
+            marks.sort_unstable_by_key(|mark| Reverse(mark.offset));
+            marks.dedup_by_key(|mark| (mark.offset, mark.last));
         }
         self.merge.start(direction, |_, cursor| {
-            let offset = offsets
-                .get(&cursor.file.header().file_id)
-                .copied()
-                .unwrap_or(START);
+            let offset = match by_file.get(&cursor.file.header().file_id) {
+                Some(marks) => last_passed(cursor, marks)?,
+                None => START,
+            };
             cursor.restart(direction);
             cursor.jump(match direction {
                 Direction::Forward => offset + 1,
@@ -150,16 +154,44 @@ impl Reader {
         if direction == Direction::Forward {
             self.late.reach_end();
             for file in self.files() {
-                offsets.remove(&file.header().file_id);
+                by_file.remove(&file.header().file_id);
             }
             let gone = checkpoint
                 .marks
                 .iter()
-                .filter(|mark| offsets.contains_key(&mark.file_id));
+                .filter(|mark| by_file.contains_key(&mark.file_id));
             self.account_for_gone_files(gone.copied().collect());
         }
         Ok(())
     }
+}
+
+/// The offset up to which `marks`, furthest first, cover this file. An ID alone does not prove that:
+/// a machine that is cloned or rolled back goes on writing other entries to a copy of its file.
+fn last_passed(cursor: &mut FileCursor, marks: &[&Mark]) -> Result<u64> {
+    let offset = cursor.despite_damage(|cursor| {
+        let arena = cursor.file.arena();
+        let is_exact = |mark: &&&Mark| {
+            mark.passed == 0
+                || arena
+                    .entry(mark.offset)
+                    .is_ok_and(|entry| Stamp::of(&entry) == mark.last)
+        };
+        if let Some(mark) = marks.iter().find(is_exact) {
+            return Ok(mark.offset);
+        }
+        // Otherwise the marked entry must be damaged, or lie past the end of an older copy.
+        for mark in marks {
+            let before = cursor.entry_before(mark.offset + 1)?;
+            if before.is_none_or(|(_, entry)| {
+                entry.offset < mark.offset && entry.realtime <= mark.last.realtime
+            }) {
+                return Ok(mark.offset);
+            }
+        }
+        Ok(START)
+    })?;
+    Ok(offset.unwrap_or(START))
 }
 
 /// Catches a checkpoint that was cut or changed, which would otherwise lose or repeat entries.

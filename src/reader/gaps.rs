@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::Reader;
 use super::checkpoint::{Mark, Stamp};
 use super::late::find_copy;
+use super::position::skip_counted;
 use super::sources::{Events, Origin};
 use crate::file::{END, JournalFile};
 use crate::{Direction, Id128, Notice, NoticeKind};
@@ -52,6 +53,31 @@ impl Reader {
             .any(|(_, other)| find_copy(other, &Stamp::of(&last)).is_some())
         {
             self.merge.cursors[slot].abandon(WHY, Some(mark.unread));
+        }
+    }
+
+    /// A file that is copied over in place loses its entries, and comes back with the same offsets.
+    pub(super) fn remember_if_overwritten(&mut self, slot: usize) {
+        let file = &self.merge.cursors[slot].file;
+        if file.is_stale() {
+            self.late.remember(Mark {
+                file_id: file.header().file_id,
+                offset: (self.merge.frontier(slot) - 1) & !7,
+                ..Mark::default()
+            });
+        }
+    }
+
+    /// After a seek to the tail, copies of what a departing file had by then are not new.
+    pub(super) fn remember_until_tail(&mut self, slot: usize) {
+        let cursor = &mut self.merge.cursors[slot];
+        if let Some(counts) = self.position.tail()
+            && !cursor.file.is_stale()
+            && skip_counted(cursor, counts).is_ok()
+            && let until = cursor.from
+            && let Ok(mark) = self.merge.mark_at(slot, until)
+        {
+            self.late.remember(mark);
         }
     }
 

@@ -44,7 +44,7 @@ impl LateArrivals {
     }
 
     pub fn remember(&mut self, mark: Mark) {
-        if mark.passed > 0 {
+        if mark.offset > 0 {
             self.departed.push_back(mark);
             self.unsettled += 1;
             self.watermarks.remove(&mark.last.boot_id);
@@ -123,7 +123,10 @@ fn is_passed_elsewhere(merge: &mut Merge, slot: usize, entry: &EntryObject) -> b
 /// Whether `entry` lies in a copy of what `mark` covers. The original is gone, so the proof is that
 /// the run has the same ends and length, or that a rotation has cut it at one end.
 fn copies(mark: &Mark, cursor: &mut FileCursor, entry: &EntryObject) -> bool {
-    if !(mark.first.realtime..=mark.last.realtime).contains(&entry.realtime) {
+    if mark.passed == 0 {
+        // The file was overwritten before its entries could be looked at.
+        return mark.file_id == cursor.file.header().file_id && entry.offset <= mark.offset;
+    } else if !(mark.first.realtime..=mark.last.realtime).contains(&entry.realtime) {
         return false;
     }
     let len = cursor.entries.list.len() as u64;

@@ -188,9 +188,10 @@ impl FileCursor {
     pub(super) fn skip_entries(&mut self, count: u64) -> Result<()> {
         self.restart(Direction::Forward);
         let last = self.despite_damage(|cursor| {
-            let index = (count as usize)
-                .min(cursor.entries.list.len())
-                .checked_sub(1);
+            // Counted from the end, since a repaired list lacks entries that `count` includes.
+            let appended = cursor.file.header().n_entries.saturating_sub(count);
+            let before = (cursor.entries.list.len() as u64).saturating_sub(appended);
+            let index = (before.min(count) as usize).checked_sub(1);
             Ok(index.map(|index| cursor.entry_at(index)).transpose()?)
         })?;
         self.jump(last.flatten().map_or(START, |last| last.offset) + 1);

@@ -8,13 +8,21 @@ use super::{Checkpoint, Cursor, Reader};
 use crate::format::EntryObject;
 use crate::{Direction, Id128, Result};
 
+/// The serial and entry count of each file, when the tail was sought.
+pub(super) type Counts = Vec<(u64, u64)>;
+
+/// Moves `cursor` past the entries that `counts` knows of.
+pub(super) fn skip_counted(cursor: &mut FileCursor, counts: &Counts) -> Result<()> {
+    let known = counts.binary_search_by_key(&cursor.file.serial(), |&(serial, _)| serial);
+    cursor.skip_entries(known.map_or(0, |index| counts[index].1))
+}
+
 /// What the next step is relative to.
 #[derive(Default)]
 pub(super) enum Anchor {
     #[default]
     Head,
-    /// With the serial and entry count of each file at the time of the seek.
-    Tail(Vec<(u64, u64)>),
+    Tail(Counts),
     /// The step lands on it or beyond it.
     Target(Cursor),
     Checkpoint(Checkpoint),
@@ -82,6 +90,8 @@ pub(super) struct Position {
     pub mirror: Vec<(usize, EntryObject)>,
     /// The files were placed at an end or by a replay, so they are as the straight read has them.
     is_straight: bool,
+    /// The anchor is the one step back from the tail, which is how most followers start.
+    pub behind_tail: Option<Counts>,
     pub survey: Survey,
 }
 
@@ -101,6 +111,14 @@ impl Position {
         match self.placement {
             Placement::Sought(direction) | Placement::Placed(direction) => Some(direction),
             Placement::Unplaced | Placement::Resumed(_) => None,
+        }
+    }
+
+    /// Where the files ended, if all that is added to them lies ahead.
+    pub fn tail(&self) -> Option<&Counts> {
+        match &self.anchor {
+            Anchor::Tail(counts) => Some(counts),
+            _ => self.behind_tail.as_ref(),
         }
     }
 
@@ -126,6 +144,7 @@ impl Reader {
                 (self.position.is_straight && !self.late.is_following()).then_some(direction);
         }
         self.position.anchor = anchor;
+        self.position.behind_tail = None;
         self.position.unplace();
         self.late.stop_following();
         self.row.clear();
@@ -253,14 +272,15 @@ impl Reader {
             (Anchor::Head, _) | (Anchor::Tail(_), Direction::Backward) => {
                 self.merge.rewind(direction)?
             }
-            (Anchor::Tail(counts), Direction::Forward) => {
-                self.merge.start(direction, |_, cursor| {
-                    let known =
-                        counts.binary_search_by_key(&cursor.file.serial(), |&(serial, _)| serial);
-                    cursor.skip_entries(known.map_or(0, |index| counts[index].1))?;
-                    cursor.advance()
-                })?;
-                self.late.reach_end();
+            (Anchor::Tail(_), Direction::Forward) => self.follow_from_tail()?,
+            (_, Direction::Forward)
+                if self
+                    .position
+                    .behind_tail
+                    .as_ref()
+                    .is_some_and(|counts| *counts != self.counts()) =>
+            {
+                self.follow_from_tail()?
             }
             (Anchor::Target(target), _) => self
                 .merge
@@ -279,6 +299,24 @@ impl Reader {
             }
         }
         self.position.placement = Placement::Placed(direction);
+        Ok(())
+    }
+
+    /// The entries that each file has been seen to have.
+    pub(super) fn counts(&self) -> Counts {
+        self.files()
+            .map(|file| (file.serial(), file.header().n_entries))
+            .collect()
+    }
+
+    /// Has the files offer all that was added since the tail was sought, wherever it sorts.
+    fn follow_from_tail(&mut self) -> Result<()> {
+        let counts = self.position.tail().expect("the tail was sought");
+        self.merge.start(Direction::Forward, |_, cursor| {
+            skip_counted(cursor, counts)?;
+            cursor.advance()
+        })?;
+        self.late.reach_end();
         Ok(())
     }
 

@@ -87,6 +87,7 @@ impl Reader {
     fn selection_changed(&mut self) {
         self.leave_entry();
         self.position.unplace();
+        self.position.behind_tail = None;
         self.selection_is_stale = true;
     }
 

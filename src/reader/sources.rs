@@ -11,7 +11,7 @@ use super::discovery::{Discovery, Listed, Listing};
 use super::position::Anchor;
 use super::watch::Watch;
 use super::{FileCursor, Reader};
-use crate::file::JournalFile;
+use crate::file::{JournalFile, START};
 use crate::{Direction, Error, ErrorKind, Notice, Result};
 
 /// A directory is listed again until nothing moves, but no more often than this.
@@ -268,12 +268,20 @@ impl Reader {
         let Some(direction) = self.position.heading() else {
             return Ok(());
         };
+        if matches!(self.position.anchor, Anchor::Target(_)) {
+            // What is new must be searched for the target too.
+            self.position.unplace();
+            return Ok(());
+        }
         let place = self.place_of_anchor().filter(|_| !self.late.is_following());
         if place.is_some() {
             self.merge.rank();
         }
+        // Backwards, a cursor that has not left the end of its file would meet what was appended.
+        let is_at_tail =
+            |cursor: &FileCursor| direction == Direction::Backward && cursor.from == START + 1;
         let renewed = self.merge.reoffer(|_, cursor, order| match place {
-            Some(place) if cursor.file.serial() >= first_new => {
+            Some(place) if cursor.file.serial() >= first_new || is_at_tail(cursor) => {
                 place.offer_beyond(cursor, order, direction)
             }
             _ => {
@@ -339,10 +347,13 @@ impl Reader {
         if matches!(self.position.anchor, Anchor::Current) && slot == self.slot {
             self.leave_entry();
         }
-        if self.position.heading() == Some(Direction::Forward)
-            && !self.merge.cursors[slot].is_abandoned()
-        {
-            self.account_for_unread(slot);
+        if self.position.heading() == Some(Direction::Forward) {
+            self.remember_if_overwritten(slot);
+            if !self.merge.cursors[slot].is_abandoned() {
+                self.account_for_unread(slot);
+            }
+        } else {
+            self.remember_until_tail(slot);
         }
         self.merge.remove(slot);
         self.slot -= usize::from(self.slot > slot);

@@ -68,7 +68,13 @@ impl Reader {
 
     fn land(&mut self, slot: usize, entry: EntryObject) -> Result<bool> {
         self.show(slot, entry);
-        self.position.anchor = Anchor::Current;
+        let left = std::mem::replace(&mut self.position.anchor, Anchor::Current);
+        self.position.behind_tail = None;
+        if matches!(left, Anchor::Tail(_)) && !self.late.is_following() {
+            self.position.behind_tail = Some(self.counts());
+            // The next step must come this way, to clear it.
+            self.position.cruise = None;
+        }
         Ok(true)
     }
 

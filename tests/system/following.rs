@@ -120,6 +120,98 @@ fn a_lagging_machine_is_delivered_once() {
     });
 }
 
+/// The way that libsystemd's manual gives to start following.
+#[test]
+fn a_step_back_from_the_tail_has_reached_the_end() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..5);
+        site.append_lagging("b.journal", 1000..1002);
+        let mut reader = site.follow(api);
+        reader.seek(&Seek::Tail);
+        assert_eq!(reader.step(Direction::Backward), Ok(true));
+        site.append_lagging("b.journal", 1002..1004);
+        site.append_lagging("new.journal", 1004..1005);
+        site.append("a.journal", 5..6);
+        assert_eq!(news(&mut reader), [1002, 1003, 1004, 5]);
+    });
+}
+
+#[test]
+fn a_file_that_is_replaced_after_seek_tail_repeats_nothing() {
+    on_each_api(|api, site| {
+        site.append("staging/a.journal", 0..5);
+        fs::copy(site.path("staging/a.journal"), site.path("a.journal")).unwrap();
+        let mut reader = site.follow(api);
+        reader.seek(&Seek::Tail);
+        site.append("staging/a.journal", 5..7);
+        fs::rename(site.path("staging/a.journal"), site.path("a.journal")).unwrap();
+        assert_eq!(news(&mut reader), [5, 6]);
+    });
+}
+
+/// `cp` and `scp` empty the file first.
+#[test]
+fn a_file_that_is_copied_over_in_place_repeats_nothing() {
+    on_each_api(|api, site| {
+        let copy = || fs::copy(site.path("staging/a.journal"), site.path("a.journal")).unwrap();
+        site.append("staging/a.journal", 0..5);
+        copy();
+        let mut reader = site.follow(api);
+        assert_eq!(news(&mut reader), all(0..5));
+        site.append("staging/a.journal", 5..7);
+        fs::write(site.path("a.journal"), "").unwrap();
+        assert_eq!(news(&mut reader), [0; 0]);
+        copy();
+        assert_eq!(news(&mut reader), [5, 6]);
+    });
+}
+
+#[test]
+fn reading_backwards_does_not_turn_to_what_is_appended() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..16);
+        site.append("b.journal", 16..18);
+        let mut reader = site.follow(api);
+        reader.add(&Condition::Is("PRIORITY=6".into()));
+        reader.seek(&Seek::Tail);
+        assert_eq!(reader.step(Direction::Backward), Ok(true));
+        site.append("b.journal", 18..24);
+        reader.wait(Duration::ZERO);
+        assert_eq!(reader.walk(Direction::Backward, |r| r.index()), [Some(6)]);
+        assert_eq!(news(&mut reader), [14, 22]);
+    });
+}
+
+#[test]
+fn a_seek_holds_for_files_that_come_after_a_checkpoint_is_taken() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..5);
+        let mut reader = site.follow(api);
+        reader.seek(&Seek::Realtime(Record::numbered(8).realtime));
+        reader.checkpoint();
+        site.append("b.journal", 5..10);
+        assert_eq!(news(&mut reader), [8, 9]);
+    });
+}
+
+/// Machines that were cloned from one image go on writing to files with one ID.
+#[test]
+fn a_checkpoint_tells_apart_files_that_were_one() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..3);
+        fs::copy(site.path("a.journal"), site.path("b.journal")).unwrap();
+        site.append("a.journal", 3..20);
+        site.append("b.journal", 20..21);
+        let mut reader = site.follow(api);
+        assert_eq!(news(&mut reader).len(), 21);
+        let checkpoint = reader.checkpoint();
+        site.append("b.journal", 21..23);
+        let mut reader = site.follow(api);
+        reader.resume(&checkpoint).unwrap();
+        assert_eq!(news(&mut reader), [21, 22]);
+    });
+}
+
 #[test]
 fn a_value_that_was_absent_matches_once_it_is_written() {
     on_each_api(|api, site| {
