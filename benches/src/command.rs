@@ -130,7 +130,9 @@ fn time(mut command: Command, answer: Measurement, runs: u32) -> Result<Outcome>
         let status = command.status()?;
         best = best.min(start.elapsed());
         made += 1;
-        if !status.success() {
+        // A search that finds nothing has status 1, and has done its work.
+        let is_search = command.get_args().any(|argument| argument == "-g");
+        if !(status.success() || is_search && status.code() == Some(1)) {
             return Ok(Outcome::Failed(status.to_string()));
         }
     }

@@ -22,8 +22,8 @@ struct Walk<'a> {
     entries: Offsets,
     arrays: Offsets,
     lists: Lists<'a>,
-    value_chains: Chains,
-    field_chains: Chains,
+    value_chains: Chains<'a>,
+    field_chains: Chains<'a>,
     /// Only in the strict check.
     fields: Option<Fields>,
     seals: Seals<'a>,
@@ -88,7 +88,7 @@ fn rises(offset: u64, link: u64) -> bool {
     link == 0 || link > offset
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
     /// Checks the object at `offset`, and gives its size.
     #[inline(always)]
     fn object(&mut self, offset: u64) -> Result<u64> {
@@ -207,7 +207,7 @@ impl Walk<'_> {
         self.lists.add_entry(&entry)
     }
 
-    fn table(&mut self, offset: u64, kind: Kind, buckets: &[u8]) -> Result<()> {
+    fn table(&mut self, offset: u64, kind: Kind, buckets: &'a [u8]) -> Result<()> {
         let header = self.header;
         let (chains, declared) = match kind {
             Kind::DataTable => (
