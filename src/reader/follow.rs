@@ -157,7 +157,7 @@ impl Reader {
         }
         match events {
             Some(events) => Ok(self.digest(&events)?.unwrap_or(Change::Append)),
-            None if self.sources.has_departing => {
+            None if self.sources.is_unsettled() => {
                 Ok(self.digest(&Events::default())?.unwrap_or(Change::Nop))
             }
             None => Ok(Change::Nop),
@@ -168,7 +168,7 @@ impl Reader {
     fn digest(&mut self, events: &Events) -> Result<Option<Change>> {
         if events.is_structural
             || events.is_unknown
-            || self.sources.has_departing
+            || self.sources.is_unsettled()
             || events.touched.iter().any(|path| self.wants_retry(path))
         {
             return Ok(self.rescan(events)?.then_some(Change::Invalidate));

@@ -52,13 +52,24 @@ pub(super) struct Sources {
     pub directories: Vec<PathBuf>,
     unreadable_directories: HashSet<PathBuf>,
     /// Some files have lost their name, and stay only until they are read to their end.
-    pub has_departing: bool,
+    has_departing: bool,
+    /// The last look ran short of descriptors or memory, and may have missed files.
+    ran_short: bool,
     pub watch: Option<Watch>,
     pub has_runtime_files: bool,
     pub has_persistent_files: bool,
 }
 
+fn is_shortage(errno: i32) -> bool {
+    matches!(errno, libc::EMFILE | libc::ENFILE | libc::ENOMEM)
+}
+
 impl Sources {
+    /// Whether the directories need another look, even if nothing happens in them.
+    pub fn is_unsettled(&self) -> bool {
+        self.has_departing || self.ran_short
+    }
+
     pub fn new(origin: Origin) -> Self {
         Self {
             origin,
@@ -81,6 +92,7 @@ impl Reader {
     /// Opens what is new in the directories, and notes renames. Gives the last listing.
     pub(super) fn discover(&mut self, events: &Events) -> Listing {
         let mut round = 0;
+        self.sources.ran_short = false;
         loop {
             let listing = self.list();
             // A directory is watched before the listing that counts, so that nothing slips between.
@@ -167,8 +179,9 @@ impl Reader {
             return false;
         }
         let name = self.sources.names.get(&listed.path);
-        name.is_none_or(|name| name.inode_number != listed.inode_number)
-            || was_touched && self.wants_retry(&listed.path)
+        name.is_none_or(|name| {
+            name.inode_number != listed.inode_number || name.outcome.is_err_and(is_shortage)
+        }) || was_touched && self.wants_retry(&listed.path)
     }
 
     /// Whether a write to `path` calls for opening it: it was refused, or has been written anew.
@@ -208,6 +221,7 @@ impl Reader {
         };
         let before = self.sources.names.insert(Arc::clone(&listed.path), name);
         let Err(error) = outcome else { return };
+        self.sources.ran_short |= is_shortage(error.errno());
         // A name that has moved on, and a file that its writer has only just created, lose nothing.
         let is_passing = error.errno() == libc::ENOENT && !listed.path.is_symlink()
             || error.errno() == libc::EIDRM
@@ -224,6 +238,7 @@ impl Reader {
             .iter()
             .filter(|(_, error)| error.kind() != NotFound)
         {
+            self.sources.ran_short |= error.raw_os_error().is_some_and(is_shortage);
             if self.sources.unreadable_directories.insert(path.clone()) {
                 let error = Error::os(error.raw_os_error().unwrap_or(libc::EIO), error.to_string());
                 self.context.report(Notice::skipped(path, &error));

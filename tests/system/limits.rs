@@ -82,6 +82,25 @@ fn two_hundred_files_leave_the_host_most_of_forty_descriptors() {
 }
 
 #[test]
+fn a_file_that_comes_while_descriptors_are_short_is_read_later() {
+    if !process::in_own_process(under("--nofile=40")) {
+        return;
+    }
+    for api in Api::OURS {
+        let directory = many_files(1, State::Archived);
+        let mut reader = api.open(directory.path());
+        reader.wait(std::time::Duration::ZERO);
+        assert_eq!(reader.walk(Direction::Forward, |_| ()).len(), 2);
+        Format::TINY.write(&directory.path().join("new.journal"), [Record::numbered(2)]);
+        let all: Vec<_> = std::iter::from_fn(|| File::open("/dev/null").ok()).collect();
+        reader.wait(std::time::Duration::ZERO);
+        drop(all);
+        reader.wait(std::time::Duration::ZERO);
+        assert_eq!(reader.walk(Direction::Forward, |_| ()).len(), 1, "{api:?}");
+    }
+}
+
+#[test]
 fn reading_goes_on_after_chroot_and_a_drop_of_privileges() {
     if !settings::root() {
         return;
