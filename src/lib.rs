@@ -56,6 +56,10 @@ pub use reader::{
 /// Keeps the manual's examples running.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/rust-api.md")]
+#[doc = include_str!("../docs/command.md")]
+#[doc = include_str!("../docs/explorer.md")]
+#[doc = include_str!("../docs/snapshots.md")]
+#[doc = include_str!("../docs/sending.md")]
 struct Manual;
 pub use verify::{
     Progress, VerificationKey, Verified, Verifier, verify_file, verify_file_with_key, verify_index,

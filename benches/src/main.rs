@@ -3,6 +3,7 @@
 //! A suite is a function in [`SUITES`]. It takes its inputs from [`sets`], measures them, and
 //! hands the outcomes to a [`report::Table`].
 
+mod chart;
 mod command;
 mod exploring;
 mod measure;
@@ -66,6 +67,8 @@ pub struct Options {
 enum Task {
     /// Make these sets without measuring, and print their directories
     Make { sets: Vec<String> },
+    /// Print the README's chart, from the tables in a Markdown file
+    Chart { tables: PathBuf },
     /// Run one query on the explorer, the Netdata function or a snapshot
     Query {
         reader: RustReader,
@@ -127,6 +130,9 @@ fn main() -> Result<()> {
         }) => {
             let is_ours = !matches!(reader, RustReader::Sdk);
             println!("{}", queries::run(is_ours, directory, workload, *repeats)?);
+        }
+        Some(Task::Chart { tables }) => {
+            print!("{}", chart::svg(&std::fs::read_to_string(tables)?)?)
         }
         None => compare(&options)?,
     }

@@ -9,4 +9,5 @@ mod consumers;
 mod host;
 mod install;
 mod linking;
+mod manual;
 mod rig;
