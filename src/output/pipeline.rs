@@ -11,7 +11,7 @@ use std::thread;
 use foldhash::HashMap;
 
 use super::{Formatter, Mode};
-use crate::file::{JournalFile, admit_thread};
+use crate::file::{JournalFile, admit_thread, lock};
 use crate::format::EntryObject;
 use crate::{Cursor, Direction, Error, Id128, Reader, Result};
 
@@ -151,10 +151,6 @@ impl Drop for Alarm<'_, '_> {
             self.0.turn_changed.notify_all();
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn write(out: &mut dyn Write, text: &mut Vec<u8>) -> Result<()> {
