@@ -52,7 +52,8 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
     let mut table = report.table("The command, into /dev/null, ms", Figure::Time, &COLUMNS);
     for &set in names {
         for &(workload, arguments, target) in workloads {
-            if !options.selects(set, workload) {
+            // A journald in a test namespace records no units.
+            if !options.selects(set, workload) || (set, workload) == ("journald", "unit-glob") {
                 continue;
             }
             let Some(directory) = sets::directory(set)? else {

@@ -170,7 +170,7 @@ impl JournalFile {
 
     /// Whether entries may yet be added. An offline file is not finished; only an archived one is.
     pub fn may_grow(&self) -> bool {
-        !self.shared.is_staged && (self.header.state != FileState::Archived || self.is_incomplete())
+        (self.header.state != FileState::Archived || self.is_incomplete()) && !self.shared.is_staged
     }
 
     /// The number of entries that the header declares at this moment.

@@ -88,7 +88,7 @@ impl Matcher {
     }
 
     fn union(mut parts: Vec<Self>) -> Self {
-        parts.retain(|part| part.most() > 0);
+        parts.retain(|part| !part.lacks_its_values());
         match <[Self; 1]>::try_from(parts) {
             Ok([only]) => only,
             Err(parts) => Self::Union {
@@ -108,7 +108,7 @@ impl Matcher {
                 continue;
             }
             let matcher = Self::compile(part, file)?;
-            if matcher.most() == 0 {
+            if matcher.lacks_its_values() {
                 return Ok(matcher);
             }
             required.push(matcher);
@@ -118,6 +118,12 @@ impl Matcher {
         }
         required.sort_by_key(Self::most);
         Ok(Self::Intersection { required, excluded })
+    }
+
+    /// Whether a value that is needed is not in the file at all. Values are stored before their entry,
+    /// so not even an entry that is still being linked can match.
+    pub fn lacks_its_values(&self) -> bool {
+        matches!(self, Self::Union { parts, .. } if parts.is_empty())
     }
 
     /// An upper bound on the number of entries; exact for a single list.

@@ -249,7 +249,7 @@ fn lenient_hex(text: &[u8]) -> Option<u64> {
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&String::from_utf8_lossy(self.text().as_bytes()))
+        f.write_str(str::from_utf8(self.text().as_bytes()).map_err(|_| fmt::Error)?)
     }
 }
 

@@ -169,7 +169,10 @@ impl FileCursor {
             .map(|filter| Matcher::compile(filter, &self.file).map(Lookahead::new))
             .transpose()?;
         // Asked after the lookups, so that it speaks for them.
-        let half_linked = matcher.is_some() && !self.file.is_settled();
+        let may_match = matcher
+            .as_ref()
+            .is_some_and(|ahead| !ahead.matcher.lacks_its_values());
+        let half_linked = may_match && !self.file.is_settled();
         let indexed = self.entries.list.len().saturating_sub(half_linked.into());
         let fringe = match self.fringe_after(indexed)? {
             END if half_linked => START + 2,
