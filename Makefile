@@ -106,7 +106,7 @@ $(CBINDGEN):
 
 $(RUFF): | test-tools
 	/usr/bin/python3 -m venv build/tools/python
-	build/tools/python/bin/pip install --quiet 'ruff==0.14.*'
+	build/tools/python/bin/pip install --quiet 'ruff==0.14.*' 'mypy==1.*'
 
 headers: $(CBINDGEN)
 	CBINDGEN=$(CBINDGEN) scripts/headers.sh include/journalkit
@@ -114,11 +114,14 @@ headers: $(CBINDGEN)
 lint: test-tools $(CBINDGEN) $(RUFF)
 	$(CARGO) fmt --check
 	$(CARGO) fmt --check --manifest-path benches/Cargo.toml
+	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
-	$(CC) -fsyntax-only -Wall -Wextra -Werror src/capi/variadics.c
+	$(CARGO) clippy --manifest-path benches/Cargo.toml --target-dir $(CARGO_TARGET_DIR) -- -D warnings
+	$(CC) -fsyntax-only -Wall -Wextra -Werror -Iinclude/journalkit src/capi/variadics.c benches/*.c
 	shellcheck -x .ci/run scripts/journalkit-run $$(git ls-files '*.sh')
 	$(RUFF) check --no-cache
 	$(RUFF) format --no-cache --check
+	$(dir $(RUFF))mypy --strict --ignore-missing-imports --cache-dir=/dev/null benches/*.py
 	CBINDGEN=$(CBINDGEN) scripts/headers.sh build/headers
 	@diff -ru include/journalkit build/headers || { echo "The headers are stale: run make headers"; exit 1; }
 

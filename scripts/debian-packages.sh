@@ -19,8 +19,8 @@ case "${1-} $#" in
 "test 2")
     packages+=(
         cmake dpkg-dev g++ git golang-github-coreos-go-systemd-dev golang-go keyutils
-        libsystemd-dev lua-systemd lua5.3 man-db meson mmdebstrap mount python3-pytest
-        python3-systemd python3-venv shellcheck systemd systemd-journal-remote tmux util-linux
+        libsystemd-dev locales lua-systemd lua5.3 man-db meson mmdebstrap mount python3-pytest
+        python3-systemd python3-venv shellcheck systemd systemd-journal-remote tzdata util-linux
         valgrind xz-utils zstd
     )
     ;;
