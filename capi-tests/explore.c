@@ -91,9 +91,14 @@ int main(int argc, char **argv) {
         assert(journalkit_explore(j, &(journalkit_query) { .histogram = "lower" }, &found) == -EINVAL);
         assert(journalkit_explore(j, &(journalkit_query) { .after_usec = 2, .before_usec = 1 }, &found) == -EINVAL);
 
-        journalkit_query cancelled = { .threads = 2, .progress = cancel, .userdata = &calls };
-        assert(journalkit_explore(j, &cancelled, &found) == 0 && found->stopped == ECANCELED);
-        journalkit_exploration_free(found);
+        /* One thread is stopped at the second call. Two are stopped at the first, since the other
+         * one could finish before there is a second. */
+        for (unsigned threads = 1; threads <= 2; threads++) {
+                journalkit_query cancelled = { .threads = threads, .progress = cancel, .userdata = &calls };
+                calls = threads - 1;
+                assert(journalkit_explore(j, &cancelled, &found) == 0 && found->stopped == ECANCELED);
+                journalkit_exploration_free(found);
+        }
 
         assert(journalkit_explore(j, &(journalkit_query) { .search = "REQUEST 123 f", .limit = 5 }, &found) == 0);
         sd_journal_close(j);
