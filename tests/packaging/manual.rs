@@ -93,13 +93,14 @@ fn command_lines_run() {
     for name in ["logs", "fleet"] {
         symlink(fixtures::sample(), directory.path().join(name)).unwrap();
     }
-    // The sample stands in for an earlier boot. A follower ends when it is told to, and a search that
-    // finds nothing ends with status 1.
+    // The sample stands in for an earlier boot. A follower ends when its output is closed: with
+    // status 0, or 141 if it was writing. A search that finds nothing ends with status 1.
     let script = r#"
         cp logs/system.journal "/var/log/journal/$(cat /etc/machine-id)/system@earlier.journal"
         for line; do
-            timeout --preserve-status 1 sh -c "exec $line" >/dev/null 2>errors
-            [ $? -le 1 ] && [ ! -s errors ] || { echo "$line"; cat errors; }
+            case $line in *" -f "*) sink=true good='0|141' ;; *) sink=cat good='0|1' ;; esac
+            { timeout -s KILL 120 sh -c "exec $line" 2>errors; echo $? >status; } | $sink >/dev/null
+            grep -qxE $good status && [ ! -s errors ] || { echo "$line"; cat status errors; }
         done"#;
     let mut command = process::beside_private_journald("", "sh");
     command

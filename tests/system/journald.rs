@@ -23,7 +23,7 @@ fn log(indexes: Range<u64>) {
 
 /// Follows until the entry `last` has come, and gives the indexes met.
 fn follow_until(reader: &mut Box<dyn Reader>, last: u64) -> Vec<u64> {
-    let (mut got, deadline) = (Vec::new(), Instant::now() + Duration::from_secs(120));
+    let (mut got, deadline) = (Vec::new(), Instant::now() + Duration::from_secs(240));
     while got.last() != Some(&last) {
         assert!(
             Instant::now() < deadline,

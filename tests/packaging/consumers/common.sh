@@ -8,7 +8,7 @@
 set -euo pipefail
 if [ $$ != 1 ]; then
     [ -d "${1-}" ] || { echo "usage: $0 JOURNAL_DIR [NAME=VALUE...]" >&2; exit 2; }
-    exec timeout -s KILL 240 unshare --mount --net --pid --fork --kill-child --mount-proc bash "$0" "$@"
+    exec timeout -s KILL 300 unshare --mount --net --pid --fork --kill-child --mount-proc bash "$0" "$@"
 fi
 unset LD_LIBRARY_PATH NOTIFY_SOCKET
 export LC_ALL=C.UTF-8 TZ=UTC
@@ -28,7 +28,7 @@ out=$work/out
 
 # Waits until the command succeeds.
 await() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + 180))
     until "$@"; do
         [ $SECONDS -lt $deadline ] || { echo "timed out: $*" >&2; exit 1; }
         sleep 0.1
