@@ -3,12 +3,12 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::compare::{OURS, complaint, ours, printed, text};
+use crate::compare::{OURS, command, complaint, ours, printed, text};
 use crate::journals::{self, written};
 use crate::support::export::{EPOCH, Record, SECOND};
 use crate::support::image::{Image, Kind};
-use crate::support::settings;
 use crate::support::writer::Format;
+use crate::support::{process, settings};
 
 const INDEXES: &str = "-o cat --output-fields=INDEX";
 
@@ -121,7 +121,8 @@ fn without_permission_the_group_is_named() {
     let set_mode = |name, mode| {
         fs::set_permissions(directory.join(name), PermissionsExt::from_mode(mode)).unwrap()
     };
-    fs::copy(OURS, directory.join("program")).unwrap();
+    // If we wrote it, another test's child could still have it open, and it could not be run.
+    process::output(command("cp", directory).args([OURS, "program"]));
     set_mode(".", 0o755);
     set_mode("system.journal", 0o640);
     let as_nobody = "chgrp adm system.journal; : @ ; setpriv --reuid=nobody --regid=nogroup --clear-groups ./program";

@@ -11,6 +11,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::compare::{OURS, command, complaint, printed, stock};
 use crate::journals;
 use crate::support::export::Record;
+use crate::support::process;
 use crate::support::writer::Format;
 
 const INDEXES: &str = "-o cat --output-fields=INDEX";
@@ -19,7 +20,7 @@ const INDEXES: &str = "-o cat --output-fields=INDEX";
 fn start(directory: &Path, line: &str) -> (Child, Lines<BufReader<ChildStdout>>) {
     let mut command = command("timeout", directory);
     command
-        .args(["--foreground", "-sKILL", "60", OURS, "-D", "."])
+        .args(["--foreground", "-sKILL", "180", OURS, "-D", "."])
         .args(line.split(' '));
     let mut child = command
         .stdout(Stdio::piped())
@@ -87,12 +88,15 @@ fn following_starts_where_the_options_say() {
 fn an_interrupted_output_is_continued_with_no_gap_and_no_repeat() {
     let journal = journals::numbered(30_000);
     let whole = printed(journal.path(), "-o json");
-    let (mut child, mut lines) = start(journal.path(), "-o json --cursor-file state");
+    let mut printer = command(OURS, journal.path());
+    printer.args("-D . -o json --cursor-file state".split(' '));
+    let mut child = printer.stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     // Far enough for the threads to have started.
     let mut seen = Vec::from_iter(lines.by_ref().take(2500).map(Result::unwrap));
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-    // The output is stuck behind the full pipe while the signal is passed on.
-    std::thread::sleep(std::time::Duration::from_millis(500));
+    // The output is stuck behind the full pipe until the signal has been dealt with.
+    process::await_idle(&child);
     seen.extend(lines.map(Result::unwrap));
     assert!(!child.wait().unwrap().success() && seen.len() < 30_000);
     assert!(

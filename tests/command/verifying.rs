@@ -147,13 +147,15 @@ fn sealed_by(root: Option<&Path>) -> (Image, String) {
     let script = r#"
         journalctl --setup-keys --interval=1s --quiet 2>/dev/null | tail -n 1
         journalctl --rotate
-        rm /var/log/journal/*/system@*
         for word in one two three; do
-            echo "$word" | systemd-cat -t sealed
-            sleep 0.8
+            logger -t sealed "$word"
+            journalctl --sync
+            sleep 0.6
         done
-        journalctl --rotate
-        cat "$(ls -S /var/log/journal/*/system@* | head -n 1)""#;
+        # A rotated file gets its last seal in the background, but this waits for it.
+        kill $JOURNALD_PID
+        while kill -0 $JOURNALD_PID 2>/dev/null; do sleep 0.05; done
+        cat /var/log/journal/*/system.journal"#;
     let mut command = process::beside_private_journald("Seal=yes\nSystemMaxFileSize=1M", "sh");
     let output = process::output(
         command

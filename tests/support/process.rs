@@ -1,8 +1,10 @@
 //! Running other programs.
 
 use std::ffi::OsStr;
+use std::fs::read_to_string;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
 
 use super::settings;
 
@@ -26,6 +28,26 @@ pub fn output(command: &mut Command) -> Vec<u8> {
 #[track_caller]
 pub fn text(command: &mut Command) -> String {
     String::from_utf8_lossy(&output(command)).into_owned()
+}
+
+/// Waits until no thread of `child` has anything to do, so that it has acted on every signal.
+pub fn await_idle(child: &Child) {
+    // The counts of context switches in these texts show whether a thread ran between two looks.
+    let look = || -> Vec<String> {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap();
+        let status = |thread: std::fs::DirEntry| read_to_string(thread.path().join("status")).ok();
+        threads.flatten().filter_map(status).collect()
+    };
+    let is_idle = |status: &String| status.contains("State:\tS") || status.contains("State:\tZ");
+    let deadline = Instant::now() + Duration::from_secs(180);
+    loop {
+        let before = look();
+        std::thread::sleep(Duration::from_millis(10));
+        if before.iter().all(is_idle) && before == look() {
+            return;
+        }
+        assert!(Instant::now() < deadline, "the child stays busy");
+    }
 }
 
 /// The C compiler, set to build `program` from `source` with warnings as errors.
