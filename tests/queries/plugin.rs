@@ -24,6 +24,14 @@ fn plugin() -> Command {
     command
 }
 
+fn with_payload(transaction: &str, timeout: u32, payload: impl ToString) -> String {
+    let payload = payload.to_string();
+    format!(
+        "FUNCTION_PAYLOAD {transaction} {timeout} \"systemd-journal\" \"0x13\" \"user=test\" \
+         \"application/json\"\n{payload}\nFUNCTION_PAYLOAD_END"
+    )
+}
+
 #[derive(Debug)]
 enum Heard {
     KeepAlive,
@@ -71,11 +79,7 @@ impl Host {
     }
 
     fn call(&mut self, transaction: &str, timeout: u32, payload: impl ToString) {
-        let payload = payload.to_string();
-        self.say(format!(
-            "FUNCTION_PAYLOAD {transaction} {timeout} \"systemd-journal\" \"0x13\" \"user=test\" \
-             \"application/json\"\n{payload}\nFUNCTION_PAYLOAD_END"
-        ));
+        self.say(with_payload(transaction, timeout, payload));
     }
 
     fn line(&mut self) -> Option<String> {
@@ -235,23 +239,27 @@ fn a_long_query_reports_progress_and_can_be_cancelled_extended_or_time_out() {
     let terms = "!#|".repeat(if cfg!(debug_assertions) { 300 } else { 10_000 });
     let slow = request(json!({"before": 1_700_100_000, "query": terms}));
     let mut host = Host::of(directory.path());
-    host.call("short", 1, &slow);
-    host.call("extended", 1, &slow);
-    host.say("FUNCTION_PROGRESS extended\nFUNCTION quick 60 \"systemd-journal info\"");
-    assert_eq!(host.result().0, "quick");
-    host.pause(Duration::from_millis(1100));
-
-    let (mut has_progress, mut short) = (false, None);
-    while !has_progress || short.is_none() {
+    // One write, so that the extension comes with its call. Then "short" has the later deadline.
+    host.say(format!(
+        "{}\nFUNCTION_PROGRESS extended\n{}\nFUNCTION quick 60 \"systemd-journal info\"",
+        with_payload("extended", 2, &slow),
+        with_payload("short", 2, &slow),
+    ));
+    let (mut has_progress, mut results) = (false, BTreeMap::new());
+    while !has_progress || results.len() < 2 {
         match host.hear().unwrap() {
             Heard::Progress(transaction) => has_progress |= transaction == "extended",
             Heard::Result(transaction, body) => {
-                short = Some((transaction, body["partial"].clone()))
+                assert_ne!(transaction, "extended");
+                if transaction == "quick" {
+                    host.pause(Duration::from_secs(2));
+                }
+                results.insert(transaction, body);
             }
-            Heard::KeepAlive => {}
+            Heard::KeepAlive => host.say("FUNCTION_PROGRESS extended"),
         }
     }
-    assert_eq!(short, Some(("short".into(), json!(true))));
+    assert_eq!(results["short"]["partial"], true);
     host.say("FUNCTION_CANCEL extended");
     assert_eq!(host.finish()["extended"]["status"], 499);
 }
