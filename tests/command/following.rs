@@ -62,6 +62,25 @@ fn following_goes_through_rotation_and_a_signal_saves_the_cursor() {
     );
 }
 
+/// `timeout` signals twice, and systemd can follow SIGTERM with SIGHUP.
+#[test]
+fn signals_that_come_together_still_save_the_cursor() {
+    let journal = journals::numbered(30_000);
+    let mut follower = command(OURS, journal.path());
+    follower.args("-D . -f --no-tail -o json --cursor-file state".split(' '));
+    let mut child = follower.stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    lines.next();
+    // The full pipe keeps it alive for all three.
+    for signal in [Signal::TERM, Signal::HUP, Signal::INT] {
+        kill_process(Pid::from_child(&child), signal).unwrap();
+    }
+    let seen = 1 + lines.count();
+    assert!(child.wait().unwrap().success());
+    let rest = printed(journal.path(), "-q -o json --cursor-file state");
+    assert_eq!(seen + rest.lines().count(), 30_000);
+}
+
 #[test]
 fn following_starts_where_the_options_say() {
     for (line, first) in [

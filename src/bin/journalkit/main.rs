@@ -8,6 +8,7 @@ mod explore_json;
 mod explore_screen;
 mod getopt;
 mod header;
+mod interruption;
 mod listing;
 mod manual;
 mod matches;

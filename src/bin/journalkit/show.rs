@@ -1,18 +1,14 @@
 //! Prints entries, and follows.
 
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::time::Instant;
 
 use anyhow::{Context, Result};
 use journalkit::output::{Format, Formatter, Mode, Search, Walk};
 use journalkit::{Cursor, Direction, Filter, Reader, ReaderOptions};
-use rustix::event::{PollFd, PollFlags, poll};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use crate::interruption::Interruption;
 use crate::options::{Lines, Options, SearchArgs};
 use crate::runs::{Choice, require, rewind};
 use crate::terminal::{Output, Terminal, is_utf8, print};
@@ -22,48 +18,6 @@ use crate::{cursor_file, query, system, warn};
 const PATTERN_STACK: usize = 64 << 20;
 /// Fewer, larger turns for the reader of a pipe. It is the most that needs no privilege.
 const PIPE_SIZE: usize = 1 << 20;
-
-/// Lets a signal end the output between two entries. A second one ends the process at once.
-struct Interruption {
-    has_come: Arc<AtomicBool>,
-    signal: Arc<AtomicUsize>,
-    wakes: UnixStream,
-}
-
-impl Interruption {
-    fn catch() -> Result<Self> {
-        let (wakes, waker) = UnixStream::pair()?;
-        let this = Self {
-            has_come: Arc::default(),
-            signal: Arc::default(),
-            wakes,
-        };
-        // Under nohup a hang-up must stay without effect.
-        let hang_up = Some(SIGHUP).filter(|&signal| !system::is_ignored(signal));
-        for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
-            signal_hook::flag::register_conditional_default(signal, Arc::clone(&this.has_come))?;
-            signal_hook::flag::register_usize(signal, Arc::clone(&this.signal), signal as usize)?;
-            signal_hook::flag::register(signal, Arc::clone(&this.has_come))?;
-            signal_hook::low_level::pipe::register(signal, waker.try_clone()?)?;
-        }
-        Ok(this)
-    }
-
-    /// Waits for the journal to change. False if a signal comes, or the output is closed.
-    fn wait(&self, reader: &mut Reader) -> Result<bool> {
-        let left = reader
-            .watch_deadline()?
-            .map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let mut watched = [
-            PollFd::from_borrowed_fd(rustix::stdio::stdout(), PollFlags::empty()),
-            PollFd::from_borrowed_fd(reader.watch_fd()?, PollFlags::IN),
-            PollFd::new(&self.wakes, PollFlags::IN),
-        ];
-        let timeout = left.map(TryInto::try_into).transpose()?;
-        rustix::io::retry_on_intr(|| poll(&mut watched, timeout.as_ref()))?;
-        Ok(watched[0].revents().is_empty() && !self.has_come.load(Relaxed))
-    }
-}
 
 impl SearchArgs {
     fn compile(&self) -> Result<Option<Arc<Search>>> {
@@ -316,10 +270,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     {
         print(format!("-- cursor: {cursor}\n"))?;
     }
-    if let Some(interruption) =
-        interruption.filter(|caught| caught.has_come.load(Relaxed) && !position.follow)
-    {
-        signal_hook::low_level::emulate_default_handler(interruption.signal.load(Relaxed) as i32)?;
+    if let Some(interruption) = interruption.filter(|_| !position.follow) {
+        interruption.pass_on()?;
     }
     Ok(status(printed))
 }

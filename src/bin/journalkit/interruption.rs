@@ -1,0 +1,73 @@
+//! Lets a signal end the output between two entries, so that the cursor can be saved.
+
+use std::io::PipeReader;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use journalkit::Reader;
+use rustix::event::{PollFd, PollFlags, poll};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
+
+use crate::system;
+
+/// Signals this close to the first are the same request: `timeout` signals both the process and its
+/// group, and systemd can send SIGHUP after SIGTERM. A later one ends the process at once.
+const ECHO: Duration = Duration::from_secs(1);
+
+pub struct Interruption {
+    pub has_come: Arc<AtomicBool>,
+    signal: Arc<AtomicI32>,
+    /// Its other end is closed when the signal has come.
+    wakes: PipeReader,
+}
+
+impl Interruption {
+    pub fn catch() -> Result<Self> {
+        // Under nohup a hang-up must stay without effect.
+        let hang_up = Some(SIGHUP).filter(|&signal| !system::is_ignored(signal));
+        let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
+        let (wakes, waker) = std::io::pipe()?;
+        let this = Self {
+            has_come: Arc::default(),
+            signal: Arc::default(),
+            wakes,
+        };
+        let (has_come, first) = (Arc::clone(&this.has_come), Arc::clone(&this.signal));
+        std::thread::Builder::new().spawn(move || {
+            let mut signals = signals.forever();
+            first.store(signals.next()?, SeqCst);
+            has_come.store(true, SeqCst);
+            drop(waker);
+            let since = Instant::now();
+            emulate_default_handler(signals.find(|_| since.elapsed() >= ECHO)?).ok()
+        })?;
+        Ok(this)
+    }
+
+    /// Waits for the journal to change. False if a signal comes, or the output is closed.
+    pub fn wait(&self, reader: &mut Reader) -> Result<bool> {
+        let left = reader
+            .watch_deadline()?
+            .map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let mut watched = [
+            PollFd::from_borrowed_fd(rustix::stdio::stdout(), PollFlags::empty()),
+            PollFd::from_borrowed_fd(reader.watch_fd()?, PollFlags::IN),
+            PollFd::new(&self.wakes, PollFlags::IN),
+        ];
+        let timeout = left.map(TryInto::try_into).transpose()?;
+        rustix::io::retry_on_intr(|| poll(&mut watched, timeout.as_ref()))?;
+        Ok(watched[0].revents().is_empty() && !self.has_come.load(SeqCst))
+    }
+
+    /// Ends the process as the signal would have, if one has come.
+    pub fn pass_on(&self) -> Result<()> {
+        if self.has_come.load(SeqCst) {
+            emulate_default_handler(self.signal.load(SeqCst))?;
+        }
+        Ok(())
+    }
+}
