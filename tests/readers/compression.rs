@@ -149,3 +149,25 @@ fn cut_xz_and_lz4_values_are_errors() {
 fn two_codecs_at_once_are_unsupported() {
     assert_eq!(read_back(3, b"LARGE=text"), Err(ErrorKind::Unsupported));
 }
+
+#[test]
+fn a_whole_file_is_held_to_the_same_rules_for_frames() {
+    let image = fixtures::image(Format::TINY);
+    let (start, rest) = image.bytes.split_at(100);
+    let whole = [skippable(), sized(start), skippable(), streamed(rest)].concat();
+    let mut bad_checksum = whole.clone();
+    *bad_checksum.last_mut().unwrap() ^= 1;
+    let corrupt = Err(ErrorKind::Corrupt);
+    for (case, stream, expected) in [
+        ("whole", &whole[..], Ok(200)),
+        ("checksum", &bad_checksum, corrupt),
+        ("cut", &whole[..whole.len() - 1], corrupt),
+        ("garbage", &[&whole[..], b"garbage"].concat(), corrupt),
+        ("one byte", &[&whole[..], b"\0"].concat(), corrupt),
+    ] {
+        let file = tempfile::NamedTempFile::with_suffix(".journal.zst").unwrap();
+        std::fs::write(&file, stream).unwrap();
+        let count = FileReader::open(&file).and_then(|mut reader| reader.count());
+        assert_eq!(count.map_err(|error| error.kind()), expected, "{case}");
+    }
+}

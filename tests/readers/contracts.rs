@@ -2,9 +2,12 @@
 
 use std::fs;
 use std::ops::ControlFlow;
+use std::time::Duration;
 
+use journalkit::explore::{Query, Strategy};
+use journalkit::output::{self, Formatter, Mode, Walk};
 use journalkit::{
-    Bounds, Cursor, Direction, DirectoryReader, ErrorKind, FileReader, OpenFlags, Reader,
+    Bounds, Change, Cursor, Direction, DirectoryReader, ErrorKind, FileReader, OpenFlags, Reader,
     ReaderOptions, SdJournal,
 };
 use tempfile::TempDir;
@@ -233,6 +236,15 @@ fn the_older_cursor_shape_is_accepted() {
     reader.seek_cursor(&older.parse().unwrap()).unwrap();
     assert_eq!(next(&mut reader), Some(20));
     assert!(reader.test_cursor(&older.parse().unwrap()).unwrap());
+
+    let mut facade = SdJournal::from(Reader::from(open()));
+    for direction in [Direction::Forward, Direction::Backward] {
+        assert!(facade.seek_cursor_direction(&older, direction).unwrap());
+        assert!(facade.test_cursor(&older).unwrap());
+    }
+    let short_id = older.replacen(&series.to_string(), &series.to_string()[1..], 1);
+    let refusal = facade.seek_cursor_direction(short_id, Direction::Forward);
+    assert_eq!(refusal.unwrap_err().kind(), ErrorKind::InvalidInput);
 }
 
 /// A live file that shows 199 entries, and the image with the 200th, whose priority is 7.
@@ -270,6 +282,67 @@ fn a_filter_keeps_its_entries_until_it_is_refreshed_but_the_facade_refreshes_by_
     assert_eq!([next(&mut reader), next(&mut facade)], [None, Some(199)]);
     reader.refresh().unwrap();
     assert_eq!(next(&mut reader), Some(199));
+}
+
+#[test]
+fn a_filter_that_is_built_again_sees_what_was_appended() {
+    let (file, grown) = about_to_grow();
+    let mut reader = FileReader::open(file.path()).unwrap();
+    for matching in [24, 25] {
+        reader.flush_matches();
+        reader.add_match("PRIORITY=7").unwrap();
+        assert_eq!(reader.skip(Direction::Forward, 1000).unwrap(), matching);
+        grown.save(file.path());
+    }
+}
+
+/// Without inotify, this is the test of the timer.
+#[test]
+fn waiting_ends_with_an_append_a_new_file_or_the_timeout() {
+    let patience = Some(Duration::from_secs(180));
+    let (file, grown) = about_to_grow();
+    let mut reader = DirectoryReader::open(file.directory()).unwrap();
+    assert_eq!(reader.wait(patience).unwrap(), Change::Invalidate);
+    assert_eq!(reader.skip(Direction::Forward, 1000).unwrap(), 199);
+    let moment = Some(Duration::from_millis(1));
+    assert_eq!(reader.wait(moment).unwrap(), Change::Nop);
+
+    grown.save(file.path());
+    assert_eq!(reader.wait(patience).unwrap(), Change::Append);
+    assert_eq!([next(&mut reader), next(&mut reader)], [Some(199), None]);
+
+    let sample = fixtures::sample().join("system.journal");
+    fs::copy(&sample, file.directory().join("new.journal")).unwrap();
+    assert_eq!(reader.wait(patience).unwrap(), Change::Invalidate);
+    assert_eq!(
+        reader.skip(Direction::Forward, u64::MAX).unwrap(),
+        FileReader::open(sample).unwrap().header().n_entries
+    );
+}
+
+#[test]
+fn verification_the_explorer_and_export_read_every_layout_hash_and_codec() {
+    let query = Query {
+        facets: vec!["PRIORITY".into()],
+        strategy: Strategy::Compare,
+        ..Query::default()
+    };
+    for format in Format::TINY.variants() {
+        let file = Unpacked::new(&fixtures::image(format));
+        assert_eq!(journalkit::verify_index(file.path()).unwrap().entries, 200);
+        let mut reader = FileReader::open(file.path()).unwrap();
+        let found = reader.explore(&query).unwrap();
+        assert!(found.facets[0].counts.values().eq(&[25; 8]), "{format:?}");
+
+        let mut export = Vec::new();
+        Formatter::new(output::Format::new(Mode::Export))
+            .print(&mut reader, Walk::default(), &mut export)
+            .unwrap();
+        let binary = b"\nBINARY\n\x0a\0\0\0\0\0\0\0\0\x01\n\xff\x1b[31m=\n";
+        for part in [&b"\n__REALTIME_TIMESTAMP=1700000199000000\n"[..], binary] {
+            assert!(memchr::memmem::find(&export, part).is_some(), "{format:?}");
+        }
+    }
 }
 
 #[test]

@@ -1,13 +1,15 @@
 //! The Rust readers' default policy: a lost tail ends the read quietly, other damage is an error.
 
+use journalkit::snapshot::{IndexedSnapshot, SnapshotOptions};
 use journalkit::{
-    Bounds, Direction, DirectoryReader, ErrorKind, FileReader, Reader, ReaderOptions,
-    RecoveryReason,
+    Bounds, Direction, DirectoryReader, ErrorKind, FileReader, OpenFlags, Reader, ReaderOptions,
+    RecoveryReason, RecoveryStatus, SdJournal,
 };
 
 use crate::support::damage::Damage;
+use crate::support::export::{EPOCH, SECOND};
 use crate::support::fixtures::{self, Unpacked};
-use crate::support::image::{Image, Kind, State};
+use crate::support::image::{Image, Kind, State, header};
 use crate::support::writer::Format;
 
 fn crashed() -> Image {
@@ -184,5 +186,121 @@ fn a_cycle_in_an_index_is_an_error() {
     assert_eq!(
         reader.enumerate_fields().unwrap_err().kind(),
         ErrorKind::Corrupt
+    );
+}
+
+#[test]
+fn a_cycle_in_a_hash_chain_fails_the_match_each_time_until_it_is_flushed() {
+    let mut image = crashed();
+    for data in image.objects(Kind::Data) {
+        // With another hash, no value ends the search before its loop.
+        image.put(data + 16, 1);
+        Damage::loop_hash_chain(data).apply(&mut image);
+    }
+    let file = Unpacked::new(&image);
+    let mut reader = FileReader::open(file.path()).unwrap();
+    reader.add_match("PRIORITY=6").unwrap();
+    for _ in 0..2 {
+        assert_eq!(
+            read(&mut reader, Direction::Forward),
+            (0, Some(ErrorKind::Corrupt))
+        );
+    }
+    reader.flush_matches();
+    assert_eq!(read(&mut reader, Direction::Forward), (200, None));
+}
+
+#[test]
+fn the_facade_reports_a_lost_tail_and_the_strict_calls_refuse_it() {
+    let healthy = crashed();
+    let damage = Damage::zero_object(&healthy, healthy.objects(Kind::Entry)[199]);
+    let file = Unpacked::new(&damage.of(&healthy));
+    let mut facade = SdJournal::open_files([file.path()], OpenFlags::NONE).unwrap();
+    assert_eq!(read(&mut facade, Direction::Forward), (199, None));
+    let counts = |status: &RecoveryStatus| (status.declared_entries, status.recovered_entries);
+    assert_eq!(
+        Vec::from_iter(facade.recovery_statuses().iter().map(counts)),
+        [(200, 199)]
+    );
+    let refusals = [
+        journalkit::verify_file(file.path()).err(),
+        IndexedSnapshot::open(file.path(), SnapshotOptions::default()).err(),
+    ];
+    for refusal in refusals {
+        assert_eq!(refusal.unwrap().kind(), ErrorKind::Corrupt);
+    }
+}
+
+#[test]
+fn names_and_values_do_not_depend_on_the_entry_arrays() {
+    let mut image = crashed();
+    for array in image.objects(Kind::Array) {
+        image.zero(image.extent(array));
+    }
+    let file = Unpacked::new(&image);
+    let reader = FileReader::open(file.path()).unwrap();
+    assert_eq!(reader.unique_values("PRIORITY").unwrap().len(), 8);
+    assert_eq!(reader.enumerate_fields().unwrap().len(), 11);
+    assert_eq!(reader.recovery_status(), None);
+}
+
+#[test]
+fn a_tail_that_was_unavailable_is_read_once_the_count_changes() {
+    let healthy = crashed();
+    let mut early = Damage::Zero(healthy.objects(Kind::Entry)[198]..usize::MAX).of(&healthy);
+    early.put(header::N_ENTRIES, 199);
+    let file = Unpacked::new(&early);
+    let mut reader = FileReader::open(file.path()).unwrap();
+    assert_eq!(read(&mut reader, Direction::Forward), (198, None));
+    for _ in 0..3 {
+        assert_eq!(read(&mut reader, Direction::Forward), (0, None));
+    }
+    assert_eq!(reader.notices().len(), 1);
+    healthy.save(file.path());
+    assert_eq!(read(&mut reader, Direction::Forward), (2, None));
+}
+
+#[test]
+fn a_selected_entry_that_is_damaged_keeps_the_position_and_a_time_seek_passes_it() {
+    let healthy = crashed();
+    let damage = Damage::zero_object(&healthy, healthy.objects(Kind::Entry)[14]);
+    let file = Unpacked::new(&damage.of(&healthy));
+    let mut reader = FileReader::open(file.path()).unwrap();
+    reader.add_match("PRIORITY=6").unwrap();
+    assert_eq!(
+        read(&mut reader, Direction::Forward),
+        (1, Some(ErrorKind::Corrupt))
+    );
+    assert_eq!(reader.get_value("INDEX").unwrap(), Some(&b"6"[..]));
+    reader.seek_realtime(EPOCH + 150 * SECOND);
+    assert_eq!(read(&mut reader, Direction::Forward), (7, None));
+}
+
+#[test]
+fn damage_in_a_later_file_is_met_only_when_the_read_gets_there() {
+    // A keyed hash would not survive the change of ID below.
+    let mut image = fixtures::image(Format {
+        keyed: false,
+        ..Format::TINY
+    });
+    image.set_state(State::Archived);
+    image.renumber(1, 1..);
+    let first = Unpacked::new(&image);
+    image.renumber(1, 201..);
+    image.overwrite(header::FILE_ID, &[7; 16]);
+    let clocks = image.objects(Kind::Entry).into_iter();
+    let clocks = clocks.flat_map(|entry| [entry + 24, entry + 32]);
+    for clock in clocks.chain([0, 8, 16].map(|at| header::HEAD_REALTIME + at)) {
+        image.put(clock, image.get(clock) + 200 * SECOND);
+    }
+    Damage::zero_object(&image, image.objects(Kind::Entry)[6]).apply(&mut image);
+    image.save(&first.directory().join("later.journal"));
+
+    let mut reader = DirectoryReader::open(first.directory()).unwrap();
+    assert_eq!(reader.skip(Direction::Forward, 8).unwrap(), 8);
+    reader.add_match("PRIORITY=6").unwrap();
+    assert_eq!(
+        read(&mut reader, Direction::Forward),
+        (24, Some(ErrorKind::Corrupt))
     );
 }

@@ -14,6 +14,7 @@ pub const PAGE: usize = 4096;
 pub mod header {
     pub const INCOMPATIBLE_FLAGS: usize = 12;
     pub const STATE: usize = 16;
+    pub const FILE_ID: usize = 24;
     pub const MACHINE_ID: usize = 40;
     pub const SEQNUM_ID: usize = 72;
     pub const HEADER_SIZE: usize = 88;

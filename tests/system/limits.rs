@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::support::export::{Record, SECOND};
 use crate::support::fixtures::{self, Unpacked};
-use crate::support::image::{Image, Kind, State};
+use crate::support::image::{Image, Kind, State, header};
 use crate::support::reader::{Api, Direction};
 use crate::support::writer::{Codec, Format};
 use crate::support::{damage, process, settings};
@@ -26,7 +26,7 @@ fn many_files(count: u64, state: State) -> TempDir {
     image.set_state(state);
     for file in 0..count {
         image.renumber(1, 2 * file + 1..);
-        image.overwrite(24, &u128::from(file + 1).to_be_bytes());
+        image.overwrite(header::FILE_ID, &u128::from(file + 1).to_be_bytes());
         image.save(&directory.path().join(format!("{file}.journal")));
         for entry in image.objects(Kind::Entry) {
             for clock in [entry + 24, entry + 32] {
