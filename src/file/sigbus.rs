@@ -163,13 +163,15 @@ fn install() {
 extern "C" fn on_sigbus(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes a valid `siginfo_t`.
     let (code, address) = unsafe { ((*info).si_code, (*info).si_addr() as usize) };
-    if code == libc::BUS_ADRERR && zero_fill(address) {
+    // Past the end of a file, Linux gives the first code and FreeBSD the second.
+    if matches!(code, libc::BUS_ADRERR | libc::BUS_OBJERR) && zero_fill(address) {
         return;
     }
     let Some(host) = HOST_ACTION.get() else {
         return;
     };
-    let was_sent = code <= 0;
+    // Linux numbers the codes of senders from 0 down, and FreeBSD from 0x10001 up.
+    let was_sent = !(1..=0xffff).contains(&code);
     // SAFETY: the host's handler is called with the signature that its flags declare.
     unsafe {
         match host.sa_sigaction {
