@@ -7,6 +7,12 @@ use std::{fmt, io};
 /// The result of a fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Not every system has `ENODATA`.
+#[cfg(target_os = "linux")]
+const NO_DATA: i32 = libc::ENODATA;
+#[cfg(not(target_os = "linux"))]
+const NO_DATA: i32 = libc::EBADMSG;
+
 /// The class of an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -100,7 +106,7 @@ impl Error {
             ErrorKind::Os(errno) => errno,
             ErrorKind::InvalidInput => libc::EINVAL,
             ErrorKind::NoCurrentEntry => libc::EADDRNOTAVAIL,
-            ErrorKind::TooShort => libc::ENODATA,
+            ErrorKind::TooShort => NO_DATA,
             ErrorKind::Corrupt => libc::EBADMSG,
             ErrorKind::Unsupported => libc::EPROTONOSUPPORT,
             ErrorKind::TooLarge => libc::ENOBUFS,

@@ -52,6 +52,9 @@ pub use reader::{
     Boot, Bounds, Change, Checkpoint, Cursor, DirectoryReader, Entry, FileReader, Namespaces,
     Reader, ReaderOptions, Scope,
 };
+pub use verify::{
+    Progress, VerificationKey, Verified, Verifier, verify_file, verify_file_with_key, verify_index,
+};
 
 /// Keeps the manual's examples running.
 #[cfg(doctest)]
@@ -61,6 +64,3 @@ pub use reader::{
 #[doc = include_str!("../docs/snapshots.md")]
 #[doc = include_str!("../docs/sending.md")]
 struct Manual;
-pub use verify::{
-    Progress, VerificationKey, Verified, Verifier, verify_file, verify_file_with_key, verify_index,
-};

@@ -1,20 +1,19 @@
 //! [`SdJournal`]: libsystemd's call semantics and `errno` values, in safe Rust.
 
+mod enumerate;
+#[cfg(target_os = "linux")]
+mod linux;
 mod open;
+mod watch;
 
-use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 pub use open::OpenFlags;
-use rustix::time::{ClockId, clock_gettime};
 
-use crate::format::is_field_name;
 use crate::reader::{FieldNames, UniqueValues, wraps_reader};
-use crate::{Change, Cursor, Direction, Error, Id128, Reader, Result, host};
+use crate::{Cursor, Direction, Error, Id128, Reader, Result, host};
 
 const DEFAULT_DATA_THRESHOLD: usize = 65_536;
-/// How long a sum of disk usage is reused. rsyslog asks for it with every entry.
-const USAGE_LIFETIME: Duration = Duration::from_secs(1);
 
 /// A journal that answers as libsystemd 262 does, for code that is ported from `sd_journal_*`.
 ///
@@ -50,7 +49,7 @@ impl From<Reader> for SdJournal {
         Self {
             usage: Some((
                 reader.files().map(|file| file.usage_at_open()).sum(),
-                coarse_now(),
+                watch::coarse_now(),
             )),
             reader,
             unique: None,
@@ -65,23 +64,6 @@ impl std::fmt::Debug for SdJournal {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.reader.fmt(f)
     }
-}
-
-#[inline]
-fn coarse_now() -> Duration {
-    #[cfg(target_os = "linux")]
-    const CLOCK: ClockId = ClockId::MonotonicCoarse;
-    #[cfg(not(target_os = "linux"))]
-    const CLOCK: ClockId = ClockId::Monotonic;
-    clock_gettime(CLOCK).try_into().unwrap_or_default()
-}
-
-/// Whether the `enumerate_available_*` calls pass over a value that fails like this.
-fn is_unavailable(error: &Error) -> bool {
-    matches!(
-        error.errno(),
-        libc::ENOBUFS | libc::EPROTONOSUPPORT | libc::E2BIG
-    )
 }
 
 impl SdJournal {
@@ -144,12 +126,6 @@ impl SdJournal {
         Ok(monotonic)
     }
 
-    /// As [`Reader::enumerate_entry_payload`], but values that are too large or of an unknown kind
-    /// are passed over.
-    pub fn enumerate_available_data(&mut self) -> Result<Option<&[u8]>> {
-        self.reader.enumerate_entry_payload_unless(is_unavailable)
-    }
-
     /// The size that callers need of a value. Values are never cut to it; only field names are.
     pub fn get_data_threshold(&self) -> usize {
         self.data_threshold
@@ -175,73 +151,6 @@ impl SdJournal {
         }))
     }
 
-    /// Chooses the field whose values [`Self::enumerate_unique`] gives, and starts over.
-    pub fn query_unique(&mut self, name: impl AsRef<[u8]>) -> Result<()> {
-        self.unique = Some(UniqueValues::new(name.as_ref())?);
-        Ok(())
-    }
-
-    /// The next distinct `NAME=value`. After `None` it starts over; after an error it goes on.
-    pub fn enumerate_unique(&mut self) -> Result<Option<&[u8]>> {
-        self.enumerate_unique_unless(|_| false)
-    }
-
-    /// As [`Self::enumerate_unique`], but values that are too large or of an unknown kind are passed
-    /// over.
-    pub fn enumerate_available_unique(&mut self) -> Result<Option<&[u8]>> {
-        self.enumerate_unique_unless(is_unavailable)
-    }
-
-    fn enumerate_unique_unless(
-        &mut self,
-        passes_over: fn(&Error) -> bool,
-    ) -> Result<Option<&[u8]>> {
-        let unique = self
-            .unique
-            .as_mut()
-            .ok_or_else(|| Error::invalid("no field has been queried"))?;
-        unique.next(&self.reader, passes_over)
-    }
-
-    /// Makes [`Self::enumerate_unique`] start over.
-    pub fn restart_unique(&mut self) {
-        self.unique.iter_mut().for_each(UniqueValues::restart);
-    }
-
-    /// The next distinct field name. After `None` it starts over; after an error it goes on.
-    pub fn enumerate_field(&mut self) -> Result<Option<Vec<u8>>> {
-        let Some(mut name) = self.fields.next(&self.reader)? else {
-            return Ok(None);
-        };
-        if self.data_threshold > 0 {
-            name.truncate(self.data_threshold);
-        }
-        if !is_field_name(&name) {
-            return Err(Error::new(
-                crate::ErrorKind::Corrupt,
-                "a field has an invalid name",
-            ));
-        }
-        Ok(Some(name))
-    }
-
-    /// Makes [`Self::enumerate_field`] start over.
-    pub fn restart_fields(&mut self) {
-        self.fields = FieldNames::default();
-    }
-
-    /// The disk space that the open files take. The sum may be a second old, unless
-    /// [`Self::process`] or [`Self::wait`] has seen a change since.
-    #[inline]
-    pub fn get_usage(&mut self) -> u64 {
-        let now = coarse_now();
-        self.usage
-            .take_if(|(_, summed)| now.saturating_sub(*summed) >= USAGE_LIFETIME);
-        self.usage
-            .get_or_insert_with(|| (self.reader.disk_usage(), now))
-            .0
-    }
-
     /// Whether a file was ever opened by a path under `/run`.
     pub fn has_runtime_files(&self) -> bool {
         self.reader.has_runtime_and_persistent_files().0
@@ -250,53 +159,5 @@ impl SdJournal {
     /// Whether a file was ever opened by a path under `/var`.
     pub fn has_persistent_files(&self) -> bool {
         self.reader.has_runtime_and_persistent_files().1
-    }
-
-    fn watchable(&mut self) -> Result<&mut Reader> {
-        #[cfg(target_os = "linux")]
-        const NOT_ATTACHED: i32 = libc::EUNATCH;
-        #[cfg(not(target_os = "linux"))]
-        const NOT_ATTACHED: i32 = libc::EINVAL;
-        if self.assumes_immutable {
-            return Err(Error::os(
-                NOT_ATTACHED,
-                "the journal was opened as immutable",
-            ));
-        }
-        Ok(&mut self.reader)
-    }
-
-    /// [`Reader::watch_fd`], unless the journal was opened as immutable.
-    pub fn get_fd(&mut self) -> Result<BorrowedFd<'_>> {
-        self.watchable()?.watch_fd()
-    }
-
-    /// [`Reader::watch_deadline`], as a time of the monotonic clock.
-    pub fn get_timeout(&mut self) -> Result<Option<Duration>> {
-        let deadline = self.watchable()?.watch_deadline()?;
-        let now: Duration = clock_gettime(ClockId::Monotonic)
-            .try_into()
-            .unwrap_or_default();
-        Ok(deadline
-            .map(|deadline| now + deadline.saturating_duration_since(std::time::Instant::now())))
-    }
-
-    /// [`Reader::process`].
-    pub fn process(&mut self) -> Result<Change> {
-        self.reader.process().inspect(|&change| self.note(change))
-    }
-
-    /// [`Reader::wait`], unless the journal was opened as immutable.
-    pub fn wait(&mut self, timeout: Option<Duration>) -> Result<Change> {
-        self.watchable()?
-            .wait(timeout)
-            .inspect(|&change| self.note(change))
-    }
-
-    fn note(&mut self, change: Change) {
-        self.usage = None;
-        if let (Change::Invalidate, Some(unique)) = (change, &mut self.unique) {
-            unique.forget_missing(&self.reader);
-        }
     }
 }

@@ -169,6 +169,7 @@ impl Reader {
     }
 
     /// A path through a descriptor says nothing about `/run` or `/var`.
+    #[cfg(target_os = "linux")]
     pub(crate) fn forget_where_files_are(&mut self) {
         (
             self.sources.has_runtime_files,

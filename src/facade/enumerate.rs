@@ -1,0 +1,77 @@
+//! The enumerations that libsystemd keeps in the handle: data, unique values and field names.
+
+use super::SdJournal;
+use crate::format::is_field_name;
+use crate::reader::{FieldNames, UniqueValues};
+use crate::{Error, ErrorKind, Result};
+
+/// Whether the `enumerate_available_*` calls pass over a value that fails like this.
+fn is_unavailable(error: &Error) -> bool {
+    matches!(
+        error.errno(),
+        libc::ENOBUFS | libc::EPROTONOSUPPORT | libc::E2BIG
+    )
+}
+
+impl SdJournal {
+    /// As [`Reader::enumerate_entry_payload`], but values that are too large or of an unknown kind
+    /// are passed over.
+    pub fn enumerate_available_data(&mut self) -> Result<Option<&[u8]>> {
+        self.reader.enumerate_entry_payload_unless(is_unavailable)
+    }
+
+    /// Chooses the field whose values [`Self::enumerate_unique`] gives, and starts over.
+    pub fn query_unique(&mut self, name: impl AsRef<[u8]>) -> Result<()> {
+        self.unique = Some(UniqueValues::new(name.as_ref())?);
+        Ok(())
+    }
+
+    /// The next distinct `NAME=value`. After `None` it starts over; after an error it goes on.
+    pub fn enumerate_unique(&mut self) -> Result<Option<&[u8]>> {
+        self.enumerate_unique_unless(|_| false)
+    }
+
+    /// As [`Self::enumerate_unique`], but values that are too large or of an unknown kind are passed
+    /// over.
+    pub fn enumerate_available_unique(&mut self) -> Result<Option<&[u8]>> {
+        self.enumerate_unique_unless(is_unavailable)
+    }
+
+    fn enumerate_unique_unless(
+        &mut self,
+        passes_over: fn(&Error) -> bool,
+    ) -> Result<Option<&[u8]>> {
+        let unique = self
+            .unique
+            .as_mut()
+            .ok_or_else(|| Error::invalid("no field has been queried"))?;
+        unique.next(&self.reader, passes_over)
+    }
+
+    /// Makes [`Self::enumerate_unique`] start over.
+    pub fn restart_unique(&mut self) {
+        self.unique.iter_mut().for_each(UniqueValues::restart);
+    }
+
+    /// The next distinct field name. After `None` it starts over; after an error it goes on.
+    pub fn enumerate_field(&mut self) -> Result<Option<Vec<u8>>> {
+        let Some(mut name) = self.fields.next(&self.reader)? else {
+            return Ok(None);
+        };
+        if self.data_threshold > 0 {
+            name.truncate(self.data_threshold);
+        }
+        if !is_field_name(&name) {
+            return Err(Error::new(
+                ErrorKind::Corrupt,
+                "a field has an invalid name",
+            ));
+        }
+        Ok(Some(name))
+    }
+
+    /// Makes [`Self::enumerate_field`] start over.
+    pub fn restart_fields(&mut self) {
+        self.fields = FieldNames::default();
+    }
+}
