@@ -2,7 +2,8 @@
 
 use std::ffi::{c_char, c_int};
 
-use super::boundary::{INVALID, guarded, malloc_text, sd_id128_t};
+use super::boundary::guarded;
+use super::convert::{Out, malloc_text, sd_id128_t};
 use crate::host::catalog::{DEFAULT_DATABASE, lookup};
 
 /// Gets the catalog's text for a message ID, with its placeholders left in, or returns `-ENOENT`.
@@ -13,12 +14,9 @@ pub unsafe extern "C" fn jk_sd_journal_get_catalog_for_message_id(
     ret: *mut *mut c_char,
 ) -> c_int {
     guarded(|| {
-        if ret.is_null() {
-            return Err(INVALID);
-        }
-        let text = malloc_text(&lookup(DEFAULT_DATABASE.as_ref(), id.into())?)?;
-        // SAFETY: not NULL, so valid by the module's pointer rules.
-        unsafe { ret.write(text) };
+        // SAFETY: the module's pointer rules.
+        let ret = unsafe { Out::required(ret) }?;
+        ret.set(malloc_text(&lookup(DEFAULT_DATABASE.as_ref(), id.into())?)?);
         Ok(0)
     })
 }

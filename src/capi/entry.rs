@@ -2,8 +2,9 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use super::boundary::{Errno, malloc_text, sd_id128_t, text};
-use super::handle::{Out, PayloadOut, act_on_journal, handle, sd_journal, with_journal};
+use super::boundary::Errno;
+use super::convert::{Out, PayloadOut, malloc_text, sd_id128_t, text};
+use super::handle::{act_on_journal, handle, sd_journal, with_journal};
 
 /// Lends the next payload. Nearly all come from the batch, by a path that calls nothing and so
 /// needs no panic boundary.

@@ -4,10 +4,10 @@ use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, Instant};
 
-use super::boundary::{Errno, INVALID, guarded, optional_text, text};
+use super::boundary::{Errno, INVALID, guarded};
+use super::convert::{Out, direction, optional_text, text};
 use super::extensions::journalkit_field;
-use super::handle::{Out, sd_journal, with_journal};
-use super::position::direction;
+use super::handle::{sd_journal, with_journal};
 use crate::explore::{
     Anchor, Control, Counts, Exploration, FieldMode, HistogramQuery, Query, Row, Search, StopReason,
 };

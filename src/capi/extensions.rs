@@ -1,11 +1,13 @@
 //! What libsystemd does not have.
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 
-use super::boundary::{Errno, INVALID, malloc_array, malloc_text, sd_id128_t, text};
-use super::handle::{Out, act_on_journal, sd_journal, with_handle, with_journal};
-use super::position::{direction, match_bytes};
+use super::boundary::{Errno, INVALID};
+use super::convert::{
+    Out, c_text, direction, malloc_array, malloc_text, match_bytes, sd_id128_t, text,
+};
+use super::handle::{act_on_journal, sd_journal, with_handle, with_journal};
 use crate::{Filter, NoticeKind, SdJournal, split_payload};
 
 /// One NAME=value of an entry. It does not end with NUL.
@@ -64,10 +66,6 @@ fn name_and_value(payload: &[u8]) -> Result<(&[u8], &[u8]), Errno> {
 fn add_filter(journal: &mut SdJournal, filter: Filter, wanted: bool) -> Result<c_int, Errno> {
     journal.add_filter(if wanted { filter } else { !filter })?;
     Ok(0)
-}
-
-fn c_text(bytes: &[u8]) -> CString {
-    CString::new(bytes).unwrap_or_default()
 }
 
 /// Adds a negative match: the entry must not have this NAME=value. A size of 0 means that it ends

@@ -1,6 +1,6 @@
 //! The handle, and the checks that come before every use of it.
 
-use std::ffi::{CString, c_int, c_void};
+use std::ffi::{CString, c_int};
 use std::os::fd::OwnedFd;
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -99,72 +99,5 @@ pub(super) unsafe fn act_on_journal(
             action(journal);
             Ok(0)
         })
-    }
-}
-
-/// Where a result goes. It has the layout of a pointer, which may be NULL.
-#[repr(transparent)]
-pub(super) struct Out<T>(*mut T);
-
-impl<T> Out<T> {
-    /// An output that the caller may leave out.
-    #[inline(always)]
-    pub unsafe fn optional(pointer: *mut T) -> Self {
-        Self(pointer)
-    }
-
-    /// An output that must be there.
-    #[inline(always)]
-    pub unsafe fn required(pointer: *mut T) -> Result<Self, Errno> {
-        if pointer.is_null() {
-            Err(INVALID)
-        } else {
-            Ok(Self(pointer))
-        }
-    }
-
-    #[inline(always)]
-    pub fn is_wanted(&self) -> bool {
-        !self.0.is_null()
-    }
-
-    #[inline(always)]
-    pub fn set(&self, value: T) {
-        if self.is_wanted() {
-            // SAFETY: not NULL, so valid, as the constructors' callers promise.
-            unsafe { self.0.write(value) };
-        }
-    }
-}
-
-/// The two outputs of a call that lends a payload.
-pub(super) struct PayloadOut(Out<*const c_void>, Out<usize>);
-
-impl PayloadOut {
-    #[inline(always)]
-    pub unsafe fn optional(data: *mut *const c_void, size: *mut usize) -> Self {
-        // SAFETY: the module's pointer rules.
-        unsafe { Self(Out::optional(data), Out::optional(size)) }
-    }
-
-    #[inline(always)]
-    pub unsafe fn required(data: *mut *const c_void, size: *mut usize) -> Result<Self, Errno> {
-        // SAFETY: the module's pointer rules.
-        unsafe { Ok(Self(Out::required(data)?, Out::required(size)?)) }
-    }
-
-    /// Lends `payload`, if there is one, and answers 1 or 0.
-    #[inline(always)]
-    pub fn set(&self, payload: Option<&[u8]>) -> c_int {
-        payload.map_or(0, |payload| {
-            self.set_address((payload.as_ptr().expose_provenance(), payload.len()))
-        })
-    }
-
-    #[inline(always)]
-    pub fn set_address(&self, (address, size): (usize, usize)) -> c_int {
-        self.0.set(std::ptr::with_exposed_provenance(address));
-        self.1.set(size);
-        1
     }
 }

@@ -2,7 +2,8 @@
 
 use std::ffi::{c_char, c_int};
 
-use super::boundary::{INVALID, guarded, sd_id128_t, text};
+use super::boundary::{INVALID, guarded};
+use super::convert::{Out, sd_id128_t, text};
 use crate::{Id128, Result, host};
 
 /// Writes `id` as 32 hex digits and a NUL to `s`, which has `SD_ID128_STRING_MAX` bytes.
@@ -145,19 +146,16 @@ unsafe fn write_groups(id: Id128, sizes: &[usize], s: *mut c_char) -> *mut c_cha
 
 unsafe fn store(ret: *mut sd_id128_t, get: impl FnOnce() -> Result<Id128>) -> c_int {
     guarded(|| {
-        let id = get()?;
-        if !ret.is_null() {
-            // SAFETY: not NULL, so valid by the module's pointer rules.
-            unsafe { ret.write(id.into()) };
-        }
+        // SAFETY: the module's pointer rules.
+        unsafe { Out::optional(ret) }.set(get()?.into());
         Ok(0)
     })
 }
 
 unsafe fn store_required(ret: *mut sd_id128_t, get: impl FnOnce() -> Result<Id128>) -> c_int {
-    if ret.is_null() {
-        return -libc::EINVAL;
-    }
-    // SAFETY: the module's pointer rules.
-    unsafe { store(ret, get) }
+    guarded(|| {
+        // SAFETY: the module's pointer rules.
+        unsafe { Out::required(ret) }?.set(get()?.into());
+        Ok(0)
+    })
 }

@@ -3,7 +3,10 @@
 //! Pointer rules, for every function: each pointer argument is NULL or valid for what the C
 //! declaration says, strings end in NUL, and a handle is used by one thread at a time.
 //!
-//! Functions are named `jk_NAME`; the build script exports them as `NAME` with a symbol version.
+//! An entry point is `with_journal` (or `guarded`, if it takes no handle) around its conversions
+//! from `convert` and one safe call. Its doc comment goes into the header, so it addresses the C
+//! reader. libsystemd's functions are named `jk_NAME`, and the build script exports them as `NAME`
+//! with a symbol version. Ours are named `journalkit_*`, and a small one goes in `extensions`.
 
 #![allow(unsafe_code, non_camel_case_types)]
 #![allow(
@@ -13,6 +16,7 @@
 
 mod boundary;
 mod catalog;
+mod convert;
 mod entry;
 mod explore;
 mod extensions;

@@ -7,8 +7,9 @@ use std::os::fd::{BorrowedFd, FromRawFd, IntoRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
-use super::boundary::{Errno, INVALID, guarded, optional_text, text};
-use super::handle::{Out, handle, sd_journal};
+use super::boundary::{Errno, INVALID, guarded};
+use super::convert::{Out, optional_text, text};
+use super::handle::{handle, sd_journal};
 use crate::{OpenFlags, SdJournal};
 
 /// Open flag: leave out other machines' files.

@@ -2,29 +2,9 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use super::boundary::{Errno, INVALID, sd_id128_t, text};
+use super::convert::{direction, match_bytes, sd_id128_t, text};
 use super::handle::{act_on_journal, sd_journal, with_journal};
 use crate::Direction;
-
-/// A match argument. A size of 0 or `SIZE_MAX` means that it ends with NUL.
-pub(super) unsafe fn match_bytes<'a>(data: *const c_void, size: usize) -> Result<&'a [u8], Errno> {
-    // SAFETY: the module's pointer rules.
-    unsafe {
-        match size {
-            0 | usize::MAX => text(data.cast()),
-            _ if data.is_null() => Err(INVALID),
-            _ => Ok(std::slice::from_raw_parts(data.cast(), size)),
-        }
-    }
-}
-
-pub(super) fn direction(forward: bool) -> Direction {
-    if forward {
-        Direction::Forward
-    } else {
-        Direction::Backward
-    }
-}
 
 /// Adds the match NAME=value; a size of 0 means that it ends with NUL. Matches for one field are
 /// alternatives, and matches for different fields must all hold.

@@ -5,7 +5,8 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use memchr::memchr;
 use smallvec::SmallVec;
 
-use super::boundary::{Errno, INVALID, optional_text};
+use super::boundary::{Errno, INVALID};
+use super::convert::optional_text;
 use crate::host::catalog::before_nul;
 
 /// A pointer to a C `va_list`.

@@ -1,10 +1,17 @@
 //! Questions about the whole journal. Matches do not apply, and the position stays.
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
-use super::boundary::{Errno, INVALID, sd_id128_t, text};
-use super::handle::{Out, PayloadOut, act_on_journal, sd_journal, with_handle, with_journal};
-use crate::Result;
+use super::boundary::{Errno, INVALID, guarded};
+use super::convert::{Out, PayloadOut, c_text, sd_id128_t, text};
+use super::handle::{act_on_journal, sd_journal, with_handle, with_journal};
+use crate::{Result, SdJournal};
+
+/// libsystemd answers two questions without checking whose handle it is.
+unsafe fn ask_even_after_fork(j: *mut sd_journal, question: fn(&SdJournal) -> bool) -> c_int {
+    // SAFETY: the module's pointer rules.
+    guarded(|| Ok(question(&unsafe { j.as_ref() }.ok_or(INVALID)?.journal).into()))
+}
 
 /// Stores a span of time, or `otherwise` twice, and answers whether there is one.
 unsafe fn cutoff(
@@ -140,7 +147,7 @@ pub unsafe extern "C" fn jk_sd_journal_enumerate_fields(
             let Some(name) = handle.journal.enumerate_field()? else {
                 return Ok(0);
             };
-            handle.lent.field_name = CString::new(name).unwrap_or_default();
+            handle.lent.field_name = c_text(name);
             ret.set(handle.lent.field_name.as_ptr());
             Ok(1)
         })
@@ -158,20 +165,12 @@ pub unsafe extern "C" fn jk_sd_journal_restart_fields(j: *mut sd_journal) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jk_sd_journal_has_runtime_files(j: *mut sd_journal) -> c_int {
     // SAFETY: the module's pointer rules.
-    unsafe {
-        j.as_ref().map_or(-libc::EINVAL, |handle| {
-            handle.journal.has_runtime_files().into()
-        })
-    }
+    unsafe { ask_even_after_fork(j, SdJournal::has_runtime_files) }
 }
 
 /// Returns 1 if a file was ever opened by a path under /var, and 0 if not.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jk_sd_journal_has_persistent_files(j: *mut sd_journal) -> c_int {
     // SAFETY: the module's pointer rules.
-    unsafe {
-        j.as_ref().map_or(-libc::EINVAL, |handle| {
-            handle.journal.has_persistent_files().into()
-        })
-    }
+    unsafe { ask_even_after_fork(j, SdJournal::has_persistent_files) }
 }

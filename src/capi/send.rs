@@ -6,7 +6,8 @@ use std::{io, ptr, slice};
 
 use libc::iovec;
 
-use super::boundary::{Errno, INVALID, guarded, optional_text, text};
+use super::boundary::{Errno, INVALID, guarded};
+use super::convert::{optional_text, text};
 use super::printf::{After, Arguments, Fields, preserving_errno, take_format};
 use crate::host::{self, Stream};
 

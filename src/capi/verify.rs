@@ -3,8 +3,9 @@
 use std::ffi::{OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 
-use super::boundary::{INVALID, guarded, malloc_text, optional_text, text};
-use crate::{VerificationKey, Verifier};
+use super::boundary::guarded;
+use super::convert::{Out, malloc_text, optional_text};
+use crate::{Error, Result, VerificationKey, Verified, Verifier};
 
 /// Flag for journalkit_verify_file: also prove the indexes exact. Nobody may be writing the file.
 pub const JOURNALKIT_VERIFY_INDEX: c_int = 1;
@@ -40,35 +41,42 @@ pub unsafe extern "C" fn journalkit_verify_file(
 ) -> c_int {
     guarded(|| {
         // SAFETY: the module's pointer rules.
-        let (path, key) = unsafe { (text(path), optional_text(key)) };
-        let path = path.ok().filter(|_| flags & !JOURNALKIT_VERIFY_INDEX == 0);
-        let outcome = path.map(|path| {
-            let key = key
-                .map(|key| String::from_utf8_lossy(key).parse::<VerificationKey>())
-                .transpose()?;
-            let verifier = Verifier::default()
-                .key(key.as_ref())
-                .strict_index(flags != 0);
-            verifier.verify(OsStr::from_bytes(path))
-        });
-        if !ret.is_null() {
-            let verified = outcome.clone().and_then(Result::ok).unwrap_or_default();
-            let error = outcome.as_ref().and_then(|outcome| outcome.as_ref().err());
-            let message = error.and_then(|error| malloc_text(error.to_string().as_bytes()).ok());
-            let (first_usec, last_usec) = verified.span.unwrap_or_default();
-            let verification = journalkit_verification {
-                entries: verified.entries,
-                unsealed_entries: verified.unsealed_entries,
-                first_usec,
-                last_usec,
-                sealed_until_usec: verified.sealed_until.unwrap_or(0),
-                fault_offset: error.and_then(crate::Error::offset).unwrap_or(u64::MAX),
-                message: message.unwrap_or_default(),
-            };
-            // SAFETY: not NULL, so valid by the module's pointer rules.
-            unsafe { ret.write(verification) };
+        let (path, key, ret) =
+            unsafe { (optional_text(path), optional_text(key), Out::optional(ret)) };
+        let outcome = verify(path, key, flags);
+        if ret.is_wanted() {
+            ret.set(journalkit_verification::of(&outcome));
         }
-        outcome.ok_or(INVALID)??;
+        outcome?;
         Ok(0)
     })
+}
+
+fn verify(path: Option<&[u8]>, key: Option<&[u8]>, flags: c_int) -> Result<Verified> {
+    let path = path.ok_or_else(|| Error::invalid("the path is NULL"))?;
+    if flags & !JOURNALKIT_VERIFY_INDEX != 0 {
+        return Err(Error::invalid("a flag is unknown"));
+    }
+    let key = key.map(|key| String::from_utf8_lossy(key).parse::<VerificationKey>());
+    Verifier::default()
+        .key(key.transpose()?.as_ref())
+        .strict_index(flags & JOURNALKIT_VERIFY_INDEX != 0)
+        .verify(OsStr::from_bytes(path))
+}
+
+impl journalkit_verification {
+    fn of(outcome: &Result<Verified>) -> Self {
+        let (verified, error) = (outcome.clone().unwrap_or_default(), outcome.as_ref().err());
+        let message = error.and_then(|error| malloc_text(error.to_string().as_bytes()).ok());
+        let (first_usec, last_usec) = verified.span.unwrap_or_default();
+        Self {
+            entries: verified.entries,
+            unsealed_entries: verified.unsealed_entries,
+            first_usec,
+            last_usec,
+            sealed_until_usec: verified.sealed_until.unwrap_or(0),
+            fault_offset: error.and_then(Error::offset).unwrap_or(u64::MAX),
+            message: message.unwrap_or_default(),
+        }
+    }
 }

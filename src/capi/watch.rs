@@ -4,7 +4,8 @@ use std::ffi::c_int;
 use std::os::fd::AsRawFd;
 use std::time::Duration;
 
-use super::handle::{Out, sd_journal, with_journal};
+use super::convert::Out;
+use super::handle::{sd_journal, with_journal};
 use crate::Change;
 
 /// A wake-up: nothing has changed.
