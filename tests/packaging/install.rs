@@ -112,7 +112,16 @@ fn cargo(project: &Path, subcommand: &str) -> Command {
         .current_dir(project)
         .env("CARGO_TARGET_DIR", outside_target());
     cargo.args([subcommand, "--quiet", "--config=profile.dev.debug=false"]);
-    cargo.arg("--config=profile.dev.package.\"*\".opt-level=0");
+    for name in [
+        "lz4_flex",
+        "lzma-sys",
+        "memchr",
+        "num-bigint",
+        "sha2",
+        "zstd-sys",
+    ] {
+        cargo.arg(format!("--config=profile.dev.package.{name}.opt-level=0"));
+    }
     cargo
 }
 
