@@ -26,6 +26,8 @@ case $processor in
 i?86) emulator=qemu-i386 ;;
 *) emulator=qemu-${processor/powerpc/ppc} ;;
 esac
+# qemu 7 reports a SIGBUS at the host's address. With this base its low half is the guest's.
+[[ $(rustc --print cfg --target "$target") != *'pointer_width="32"'* ]] || emulator+=" -B 0x100000000"
 toolchain=${target/-unknown/}
 exec env "CC_$target=$toolchain-gcc" cargo test --locked --target "$target" --lib --test readers --no-fail-fast \
     --config "target.$target.linker='$toolchain-gcc'" \

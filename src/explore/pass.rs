@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use portable_atomic::AtomicU64;
 
 use super::buckets::Buckets;
 use super::dictionary::Dictionary;

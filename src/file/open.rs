@@ -4,8 +4,10 @@ use std::fs::{File, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+
+use portable_atomic::AtomicU64;
 
 use super::residency::FAULT_WINDOW;
 use super::{Context, JournalFile, Shared, View, lock, staging};
