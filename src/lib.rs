@@ -38,6 +38,7 @@ pub mod netdata;
 pub mod output;
 mod reader;
 pub mod snapshot;
+mod threads;
 mod verify;
 
 #[cfg(all(feature = "capi", target_os = "linux"))]

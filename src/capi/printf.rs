@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::boundary::{Errno, INVALID};
 use super::convert::optional_text;
-use crate::host::catalog::before_nul;
+use crate::format::before_nul;
 
 /// A pointer to a C `va_list`.
 pub type Arguments = *mut c_void;

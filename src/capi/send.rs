@@ -173,7 +173,7 @@ unsafe fn send_errno(at: *const Location, message: *const c_char) -> c_int {
             b"MESSAGE=",
             message,
             separator,
-            host::catalog::before_nul(&description),
+            crate::format::before_nul(&description),
         ]);
         fields.push(&[b"ERRNO=", errno.to_string().as_bytes()]);
         deliver(fields.iter())

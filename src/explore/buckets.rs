@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-const SECOND: u64 = 1_000_000;
+use crate::format::SECOND;
+
 const MINUTE: u64 = 60 * SECOND;
 const HOUR: u64 = 60 * MINUTE;
 const DAY: u64 = 24 * HOUR;

@@ -32,7 +32,6 @@ mod run;
 mod search;
 mod survey;
 mod tally;
-mod threads;
 mod worker;
 
 pub use control::{Control, Progress, StopReason};

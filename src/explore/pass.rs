@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{RecvTimeoutError, Sender};
+use std::time::Duration;
 
 use portable_atomic::AtomicU64;
 
@@ -11,9 +13,12 @@ use super::dictionary::Dictionary;
 use super::items::SOURCE_TIME;
 use super::plan::{Plan, Task};
 use super::worker::Worker;
-use super::{Query, Strategy, threads};
+use super::{Query, Strategy};
 use crate::reader::Selection;
-use crate::{Filter, Result};
+use crate::{Filter, Result, threads};
+
+/// How long the caller's thread waits for the others before it watches again.
+const PATIENCE: Duration = Duration::from_millis(10);
 
 /// What the threads of one pass share.
 pub(super) struct Pass<'a> {
@@ -114,6 +119,16 @@ impl<'a> Pass<'a> {
             self.is_stopped.fetch_or(outcome.is_err(), Relaxed);
             outcome.map(|()| worker)
         };
-        threads::share(self.plan.threads, watch, work, Worker::absorb)
+        let other = |sender: Sender<_>| drop(sender.send(work(&mut || {})));
+        threads::share(self.plan.threads, other, |others| {
+            let mut sum = work(watch)?;
+            loop {
+                match others.recv_timeout(PATIENCE) {
+                    Ok(part) => sum.absorb(part?),
+                    Err(RecvTimeoutError::Timeout) => watch(),
+                    Err(RecvTimeoutError::Disconnected) => return Ok(sum),
+                }
+            }
+        })
     }
 }

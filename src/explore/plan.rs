@@ -1,12 +1,11 @@
 //! The files, cut into tasks that threads can do apart.
 
 use std::ops::RangeInclusive;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::{Query, threads};
+use super::Query;
 use crate::file::{END, JournalFile, START};
 use crate::reader::{FileCursor, Span, group_by_spans};
-use crate::{Direction, Result};
+use crate::{Direction, Result, threads};
 
 /// Fewer entries than this are read sooner than a thread starts.
 const ENTRIES_PER_THREAD: u64 = 2048;
@@ -122,24 +121,17 @@ impl Probed {
         window: &RangeInclusive<u64>,
         threads: usize,
     ) -> Result<Vec<Option<Self>>> {
-        let next = AtomicUsize::new(0);
-        let work = |_: &mut dyn FnMut()| {
-            let mut probed = Vec::new();
-            while let index = next.fetch_add(1, Relaxed)
-                && let Some(file) = files.get(index)
-            {
-                probed.push((index, Self::new(file, window, files.len() == 1)?));
-                // The tasks need these pages again, so they are kept unless there are very many.
-                if files.len() > MANY_FILES {
-                    file.charge(PROBED);
-                }
+        let probe = |file: &&JournalFile| {
+            let probed = Self::new(file, window, files.len() == 1);
+            // The tasks need these pages again, so they are kept unless there are very many.
+            if files.len() > MANY_FILES {
+                file.charge(PROBED);
             }
-            Ok(probed)
+            probed
         };
-        let threads = threads.min(files.len() / FILES_PER_THREAD);
-        let mut probed = threads::share(threads, &mut || {}, work, Vec::extend)?;
-        probed.sort_unstable_by_key(|&(index, _)| index);
-        Ok(probed.into_iter().map(|(_, probed)| probed).collect())
+        let (threads, mut all) = (threads.min(files.len() / FILES_PER_THREAD), Vec::new());
+        threads::map_in_order(threads, files, probe, |_, probed| all.push(probed));
+        all.into_iter().collect()
     }
 }
 
@@ -157,7 +149,7 @@ impl Plan {
             .sum::<u64>();
         let useful = ((entries / ENTRIES_PER_THREAD) as usize).max(near.len() / FILES_PER_THREAD);
         let threads = match query.threads {
-            0 if useful > 1 => std::thread::available_parallelism().map_or(1, usize::from),
+            0 => threads::up_to(useful),
             threads => threads,
         };
         let mut plan = Self {

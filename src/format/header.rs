@@ -158,6 +158,12 @@ impl Header {
         self.header_size.saturating_add(self.arena_size)
     }
 
+    /// The last array of the list of all entries and how many of its slots are used, if noted.
+    pub(crate) fn tail_hint(&self) -> Option<(u32, u32)> {
+        self.tail_entry_array_offset
+            .zip(self.tail_entry_array_n_entries)
+    }
+
     pub(crate) fn layout(&self) -> Layout {
         match self.incompatible_flags & Self::COMPACT {
             0 => Layout::Regular,

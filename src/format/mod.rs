@@ -11,7 +11,12 @@ pub(crate) use codec::Codec;
 pub(crate) use fault::{Cause, Fault};
 pub use header::{FileState, Header};
 pub use id::Id128;
-pub(crate) use object::{Arena, DataObject, EntryObject, FieldObject, Kind, Layout};
+pub(crate) use object::{
+    Arena, DataObject, EntryObject, FieldObject, Kind, Layout, PREFIX, TIME_LIMIT,
+};
+
+/// In microseconds, the unit of all times.
+pub(crate) const SECOND: u64 = 1_000_000;
 
 /// The little-endian integer at `at`, which the caller knows to be inside `bytes`.
 #[inline(always)]
@@ -26,10 +31,15 @@ pub(crate) fn u32_at(bytes: &[u8], at: usize) -> u32 {
 }
 
 #[inline(always)]
-fn array_at<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+pub(crate) fn array_at<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     let mut array = [0; N];
     array.copy_from_slice(&bytes[at..at + N]);
     array
+}
+
+/// What a C program would see of `bytes`.
+pub(crate) fn before_nul(bytes: &[u8]) -> &[u8] {
+    &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
 
 /// Splits `NAME=value`. A payload without `=` is all name.

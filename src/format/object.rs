@@ -3,11 +3,14 @@
 use super::{Cause, Fault, Id128, array_at, u32_at, u64_at};
 
 /// Type, flags and size: what every object starts with.
-const PREFIX: usize = 16;
+pub(crate) const PREFIX: usize = 16;
 const ENTRY_ITEMS: usize = 64;
 const ARRAY_SLOTS: usize = 24;
 const FIELD_NAME: usize = 40;
-const TIME_LIMIT: u64 = 1 << 55;
+/// Where a compact DATA object notes the end of its list of entries.
+const DATA_TAIL_HINT: u64 = 64;
+/// Every valid time is below this.
+pub(crate) const TIME_LIMIT: u64 = 1 << 55;
 
 /// The type byte of an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -278,6 +281,13 @@ impl<'a> Arena<'a> {
             n_entries: u64_at(bytes, 56),
             stored: &bytes[start..],
         })
+    }
+
+    /// The last array of the value at `offset` and how many of its slots are used, if the layout
+    /// notes them.
+    pub fn tail_hint(&self, offset: u64) -> Option<(u32, u32)> {
+        let bytes = self.window::<8>(offset + DATA_TAIL_HINT)?;
+        (self.layout == Layout::Compact).then(|| (u32_at(bytes, 0), u32_at(bytes, 4)))
     }
 
     pub fn field(&self, offset: u64) -> Result<FieldObject<'a>, Fault> {

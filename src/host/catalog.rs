@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use memchr::memchr;
 
+use crate::format::{array_at, before_nul, u64_at};
 use crate::{Error, ErrorKind, Id128, Result};
 
 /// Where `journalctl --update-catalog` writes the database.
@@ -110,7 +111,7 @@ impl Catalog {
         }
         let mut header = [0; HEADER_SIZE];
         file.read_exact_at(&mut header, 0)?;
-        let [items_start, item_count, item_size] = [16, 24, 32].map(|at| word(&header, at));
+        let [items_start, item_count, item_size] = [16, 24, 32].map(|at| u64_at(&header, at));
         let items_size = item_count.saturating_mul(item_size);
         let incompatible_flags = &header[12..16];
         if !header.starts_with(SIGNATURE)
@@ -184,8 +185,8 @@ impl Catalog {
         self.file
             .read_exact_at(&mut item, self.items_start + index * self.item_size)
             .map_err(|error| Error::from(error).in_file(&self.path))?;
-        let id = Id128(std::array::from_fn(|at| item[at]));
-        Ok(((id, padded(before_nul(&item[16..48]))), word(&item, 48)))
+        let id = Id128(array_at(&item, 0));
+        Ok(((id, padded(before_nul(&item[16..48]))), u64_at(&item, 48)))
     }
 
     fn text_at(&self, offset: u64) -> Result<Vec<u8>> {
@@ -208,16 +209,8 @@ impl Catalog {
     }
 }
 
-fn word(bytes: &[u8], at: usize) -> u64 {
-    u64::from_le_bytes(std::array::from_fn(|index| bytes[at + index]))
-}
-
 fn padded(language: &[u8]) -> [u8; LANGUAGE_SIZE] {
     std::array::from_fn(|at| language.get(at).copied().unwrap_or(0))
-}
-
-pub(crate) fn before_nul(bytes: &[u8]) -> &[u8] {
-    &bytes[..memchr(0, bytes).unwrap_or(bytes.len())]
 }
 
 #[allow(unsafe_code)]

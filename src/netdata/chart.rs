@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use super::facets::{choices, cut};
 use super::json::{Array, Headed};
 use super::present::{Place, Presentation};
-use super::request::{Request, SECOND};
+use super::request::Request;
 use crate::explore::{Bucket, Exploration, Histogram};
+use crate::format::SECOND;
 
 /// Every dimension has a point in every bucket, so the rarer values are put together.
 const MOST_DIMENSIONS: usize = 1000;

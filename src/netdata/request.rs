@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::sources::Sources;
 use super::{Function, LONGEST_REQUEST, present};
 use crate::explore::{Anchor, HistogramQuery, Query, Search};
+use crate::format::SECOND;
 use crate::{Direction, Error, ErrorKind, Result};
 
 pub(super) type Members = serde_json::Map<String, Value>;
 
-pub(super) const SECOND: u64 = 1_000_000;
 pub(super) const SOURCES: &str = "__logs_sources";
 const HOUR: i64 = 3600;
 /// Times up to three years are relative.

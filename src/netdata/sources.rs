@@ -10,9 +10,9 @@ use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::present;
-use super::request::{Request, SECOND};
+use super::request::Request;
 use crate::file::{Context, JournalFile, Payloads, admit_thread};
-use crate::format::Fault;
+use crate::format::{Fault, SECOND};
 use crate::{DamagePolicy, Error, Notice, NoticeKind, split_payload};
 
 const ALL: u64 = 1;

@@ -3,9 +3,10 @@
 use std::ffi::CStr;
 use std::ops::Range;
 
-const MICROS: u64 = 1_000_000;
+use crate::format::SECOND;
+
 /// The last time that systemd prints in full: 9999-12-30 23:59:59 UTC.
-const LATEST: u64 = 253_402_214_399 * MICROS;
+const LATEST: u64 = 253_402_214_399 * SECOND;
 const WEEKDAYS: [&str; 7] = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,10 +19,16 @@ pub(super) enum Calendar {
     Full,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Precision {
+    Seconds,
+    Microseconds,
+}
+
 /// Prints times in one style. It remembers the text of the minute that it printed last.
 pub(super) struct Clock {
     calendar: Calendar,
-    is_precise: bool,
+    precision: Precision,
     utc: bool,
     minute: Range<u64>,
     before_seconds: Vec<u8>,
@@ -29,27 +36,26 @@ pub(super) struct Clock {
 }
 
 impl Clock {
-    pub fn new(calendar: Calendar, is_precise: bool, utc: bool) -> Self {
-        let (before_seconds, after_seconds) = Default::default();
+    pub fn new(calendar: Calendar, precision: Precision, utc: bool) -> Self {
         Self {
             calendar,
-            is_precise,
+            precision,
             utc,
             minute: 0..0,
-            before_seconds,
-            after_seconds,
+            before_seconds: Vec::new(),
+            after_seconds: Vec::new(),
         }
     }
 
     #[inline]
     pub fn push(&mut self, out: &mut Vec<u8>, time: u64) {
-        let seconds = time / MICROS;
+        let seconds = time / SECOND;
         if !self.minute.contains(&seconds) {
             self.enter_minute(seconds);
         }
         out.extend_from_slice(&self.before_seconds);
         push_digits::<2>(out, seconds.wrapping_add(60).wrapping_sub(self.minute.end));
-        if self.is_precise {
+        if self.precision == Precision::Microseconds {
             out.push(b'.');
             push_digits::<6>(out, time);
         }
@@ -119,7 +125,7 @@ fn push_digits<const N: usize>(out: &mut Vec<u8>, mut number: u64) {
 /// Appends microseconds as seconds, whose whole part takes at least `width` columns.
 pub(super) fn push_seconds(out: &mut Vec<u8>, time: u64, width: usize) {
     let mut digits = itoa::Buffer::new();
-    let whole = digits.format(time / MICROS).as_bytes();
+    let whole = digits.format(time / SECOND).as_bytes();
     out.resize(out.len() + width.saturating_sub(whole.len()), b' ');
     super::push(out, [whole, b"."]);
     push_digits::<6>(out, time);
@@ -136,6 +142,6 @@ pub fn timestamp(realtime: u64, utc: bool) -> String {
         return "--- XXXX-XX-XX XX:XX:XX".into();
     }
     let mut text = Vec::new();
-    Clock::new(Calendar::Full, false, utc).push(&mut text, realtime);
+    Clock::new(Calendar::Full, Precision::Seconds, utc).push(&mut text, realtime);
     String::from_utf8_lossy(&text).into_owned()
 }

@@ -3,11 +3,12 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use super::formatter::Formatter;
+use super::formatter::{Formatter, value};
 use super::push;
-use super::text::{defused, is_plain, is_printable};
+use super::text::{is_plain, is_printable};
 use crate::file::JournalFile;
-use crate::host::catalog::{self, before_nul};
+use crate::format::before_nul;
+use crate::host::catalog;
 use crate::{Id128, Result};
 
 /// Log text chooses the message IDs, so the texts that are kept need a limit.
@@ -44,7 +45,7 @@ pub(super) fn is_documentation_url(url: &[u8]) -> bool {
 impl Formatter {
     /// The catalog's text for the loaded entry, with the entry's values filled in.
     fn explanation(&mut self, file: &JournalFile) -> Result<Option<Vec<u8>>> {
-        let id = self.value(file, b"MESSAGE_ID")?;
+        let id = value(&mut self.row, file, b"MESSAGE_ID")?;
         let Some(id) = id.map(before_nul).and_then(Id128::parse) else {
             return Ok(None);
         };
@@ -57,11 +58,7 @@ impl Formatter {
         };
         Ok(Some(catalog::substitute(text, |name| {
             let value = &self.row.get(file, name).ok()??[name.len() + 1..];
-            Some(if self.format.escapes() {
-                defused(value).into()
-            } else {
-                value.into()
-            })
+            Some(self.format.defuse(value).into())
         })))
     }
 

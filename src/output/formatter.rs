@@ -1,16 +1,12 @@
 //! One entry as text.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 
-use super::clock::{Calendar, Clock};
-use super::memo::Memo;
-use super::short::Moment;
-use super::style::Ink;
-use super::{Format, Mode, push};
+use super::Format;
+use super::clock::Clock;
+use super::modes::{Memo, Moment, Printer};
 use crate::file::{JournalFile, Row};
-use crate::format::{EntryObject, check_field_name};
+use crate::format::EntryObject;
 use crate::{Cursor, DamagePolicy, Error, Id128, Reader, Result};
 
 /// Prints entries in a [`Format`]: one at a time, or [all that a reader gives](Self::print).
@@ -28,6 +24,7 @@ use crate::{Cursor, DamagePolicy, Error, Id128, Reader, Result};
 /// ```
 pub struct Formatter {
     pub(super) format: Format,
+    pub(super) printer: Printer,
     pub(super) row: Row,
     pub(super) clock: Clock,
     pub(super) memo: Memo,
@@ -50,8 +47,13 @@ pub(super) fn prepare(row: &mut Row, file: &JournalFile, offset: u64) -> Result<
     unless_salvaging(file, row.prepare(file, offset))
 }
 
+/// The loaded entry's first value of the field `name`.
 #[inline(always)]
-fn value<'a>(row: &'a mut Row, file: &'a JournalFile, name: &[u8]) -> Result<Option<&'a [u8]>> {
+pub(super) fn value<'a>(
+    row: &'a mut Row,
+    file: &'a JournalFile,
+    name: &[u8],
+) -> Result<Option<&'a [u8]>> {
     let payload = unless_salvaging(file, row.get(file, name))?;
     Ok(payload.map(|payload| &payload[name.len() + 1..]))
 }
@@ -59,15 +61,10 @@ fn value<'a>(row: &'a mut Row, file: &'a JournalFile, name: &[u8]) -> Result<Opt
 impl Formatter {
     /// A formatter that has printed nothing yet.
     pub fn new(format: Format) -> Self {
-        let (calendar, is_precise) = match format.mode {
-            Mode::ShortIso => (Calendar::Iso, false),
-            Mode::ShortIsoPrecise => (Calendar::Iso, true),
-            Mode::ShortFull | Mode::WithUnit => (Calendar::Full, false),
-            Mode::Verbose => (Calendar::Full, true),
-            mode => (Calendar::Syslog, mode == Mode::ShortPrecise),
-        };
+        let printer = format.mode.printer();
         Self {
-            clock: Clock::new(calendar, is_precise, format.utc),
+            printer,
+            clock: printer.clock(format.utc),
             format,
             row: Row::default(),
             memo: Memo::default(),
@@ -111,19 +108,8 @@ impl Formatter {
         self.row.load(entry);
         let previous = self.previous_boot.replace(entry.boot_id);
         if self.format.mark_boots && previous.is_some_and(|boot| boot != entry.boot_id) {
-            let [bold, normal] =
-                [self.format.palette.bold, self.format.palette.normal].map(str::as_bytes);
-            push(
-                out,
-                [
-                    bold,
-                    b"-- Boot ",
-                    &entry.boot_id.to_hex(),
-                    b" --",
-                    normal,
-                    b"\n",
-                ],
-            );
+            let (palette, boot) = (&self.format.palette, entry.boot_id);
+            out.extend(format!("{}-- Boot {boot} --{}\n", palette.bold, palette.normal).bytes());
         }
         let mut found = 0..0;
         if let Some(search) = &self.format.search {
@@ -136,59 +122,7 @@ impl Formatter {
                 None => return Ok(false),
             }
         }
-        match self.format.mode {
-            Mode::Cat => self.cat(file, found, out),
-            Mode::Export => self.export(file, entry, out),
-            Mode::Verbose => self.verbose(file, entry, out),
-            mode if mode.is_json() => self.json(file, entry, out),
-            _ => self.short(file, entry, found, out),
-        }?;
+        self.push_in_mode(file, entry, found, out)?;
         Ok(true)
-    }
-
-    /// The loaded entry's first value of the field `name`.
-    #[inline(always)]
-    pub(super) fn value<'a>(
-        &'a mut self,
-        file: &'a JournalFile,
-        name: &[u8],
-    ) -> Result<Option<&'a [u8]>> {
-        value(&mut self.row, file, name)
-    }
-
-    fn cat(&mut self, file: &JournalFile, found: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
-        let mut ink = Ink::default();
-        if self.format.palette.is_on() {
-            ink = self
-                .format
-                .palette
-                .ink(value(&mut self.row, file, b"PRIORITY")?, false);
-        }
-        let mut push_value = |value: Option<&[u8]>, is_message: bool| match value {
-            None => {}
-            Some(value) if ink.on.is_empty() => push(out, [value, b"\n"]),
-            Some(value) if is_message => {
-                let (rest, after) = value.split_at(found.end.min(value.len()));
-                let (before, hit) = rest.split_at(found.start.min(rest.len()));
-                push(
-                    out,
-                    [
-                        ink.on, before, ink.found, hit, ink.on, after, ink.off, b"\n",
-                    ],
-                );
-            }
-            Some(value) => push(out, [ink.on, value, ink.off, b"\n"]),
-        };
-        if self.format.fields.is_empty() {
-            push_value(value(&mut self.row, file, b"MESSAGE")?, true);
-        }
-        for name in &self.format.fields {
-            check_field_name(name.as_bytes())?;
-            push_value(
-                value(&mut self.row, file, name.as_bytes())?,
-                name == "MESSAGE",
-            );
-        }
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::push;
 use super::style::Ink;
-use crate::host::catalog::before_nul;
+use crate::format::before_nul;
 
 /// When lines are shortened, a message ends after this many lines or bytes.
 const MOST_LINES: usize = 3;

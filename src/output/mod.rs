@@ -15,93 +15,25 @@
 
 mod clock;
 mod explain;
-mod fields;
 mod formatter;
 mod json;
 mod lines;
-mod memo;
+mod modes;
 mod pipeline;
-mod short;
 mod style;
 mod text;
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use clock::timestamp;
 pub use formatter::Formatter;
 pub use json::{Json, push_json_string, push_json_value};
+pub use modes::Mode;
 pub use pipeline::Walk;
 pub use style::{Colors, Palette};
 pub use text::{byte_size, is_printable, terminal_safe};
-
-/// journalctl's output modes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Mode {
-    /// One syslog-style line an entry.
-    #[default]
-    Short,
-    /// With weekday, year and time zone.
-    ShortFull,
-    /// With an RFC 3339 time.
-    ShortIso,
-    /// With an RFC 3339 time in microseconds.
-    ShortIsoPrecise,
-    /// With microseconds.
-    ShortPrecise,
-    /// With the time since boot.
-    ShortMonotonic,
-    /// With the time since boot, and since the entry before.
-    ShortDelta,
-    /// With the seconds since the epoch.
-    ShortUnix,
-    /// Every field, for people.
-    Verbose,
-    /// Every field, in the binary-safe Journal Export Format.
-    Export,
-    /// One JSON object a line.
-    Json,
-    /// Indented JSON objects.
-    JsonPretty,
-    /// JSON objects as server-sent events.
-    JsonSse,
-    /// JSON objects as an RFC 7464 sequence.
-    JsonSeq,
-    /// The message alone, byte for byte.
-    Cat,
-    /// As `ShortFull`, with the unit in place of the identifier.
-    WithUnit,
-}
-
-impl Mode {
-    /// Every mode, with its name in `journalctl -o`.
-    pub const NAMED: [(&str, Self); 16] = [
-        ("short", Self::Short),
-        ("short-full", Self::ShortFull),
-        ("short-iso", Self::ShortIso),
-        ("short-iso-precise", Self::ShortIsoPrecise),
-        ("short-precise", Self::ShortPrecise),
-        ("short-monotonic", Self::ShortMonotonic),
-        ("short-delta", Self::ShortDelta),
-        ("short-unix", Self::ShortUnix),
-        ("verbose", Self::Verbose),
-        ("export", Self::Export),
-        ("json", Self::Json),
-        ("json-pretty", Self::JsonPretty),
-        ("json-sse", Self::JsonSse),
-        ("json-seq", Self::JsonSeq),
-        ("cat", Self::Cat),
-        ("with-unit", Self::WithUnit),
-    ];
-
-    /// Whether this is one of the four JSON modes.
-    pub fn is_json(self) -> bool {
-        matches!(
-            self,
-            Self::Json | Self::JsonPretty | Self::JsonSse | Self::JsonSeq
-        )
-    }
-}
 
 /// Finds the first match in a message, or says why it cannot tell.
 pub type Search = dyn Fn(&[u8]) -> Result<Option<Range<usize>>, String> + Send + Sync;
@@ -157,9 +89,12 @@ impl Format {
         }
     }
 
-    /// Whether log text that journalctl would not check must be made safe.
-    fn escapes(&self) -> bool {
-        self.for_terminal && !self.all
+    /// Log text that journalctl would print unchecked, made safe if it is bound for a terminal.
+    fn defuse<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        match self.for_terminal && !self.all && !is_printable(text) {
+            true => terminal_safe(text).into_owned().into_bytes().into(),
+            false => text.into(),
+        }
     }
 }
 

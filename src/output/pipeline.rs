@@ -6,14 +6,13 @@
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread;
 
 use foldhash::HashMap;
 
 use super::{Formatter, Mode};
 use crate::file::{JournalFile, admit_thread, lock};
 use crate::format::EntryObject;
-use crate::{Cursor, Direction, Error, Id128, Reader, Result};
+use crate::{Cursor, Direction, Error, Id128, Reader, Result, threads};
 
 /// A shorter output is over before a second thread would help.
 const ENTRIES_BEFORE_THREADS: u64 = 2048;
@@ -99,9 +98,13 @@ struct Batch {
     /// Each with its place in `files`.
     entries: Vec<(usize, EntryObject)>,
     files: Vec<JournalFile>,
-    places: HashMap<(u64, usize), usize>,
-    latest: ((u64, usize), usize),
+    places: HashMap<FileKey, usize>,
+    /// The last that was looked up in `places`.
+    latest: (FileKey, usize),
 }
+
+/// A file's serial and its size, since a clone does not see what the file grows by.
+type FileKey = (u64, usize);
 
 impl Batch {
     fn clear(&mut self) {
@@ -113,7 +116,6 @@ impl Batch {
 
     #[inline(always)]
     fn add(&mut self, file: &JournalFile, entry: &EntryObject) {
-        // A clone does not see what the file grows by.
         let key = (file.serial(), file.arena().bytes.len());
         if key != self.latest.0 {
             let place = self.places.entry(key).or_insert_with(|| {
@@ -146,7 +148,7 @@ struct Alarm<'a, 'b>(&'a Pipeline<'b>);
 
 impl Drop for Alarm<'_, '_> {
     fn drop(&mut self) {
-        if thread::panicking() {
+        if std::thread::panicking() {
             lock(&self.0.sink).failure = Some(Error::invalid("a thread panicked"));
             self.0.turn_changed.notify_all();
         }
@@ -277,18 +279,12 @@ impl Formatter {
             }),
             turn_changed: Condvar::new(),
         };
-        thread::scope(|scope| {
-            for _ in 1..thread::available_parallelism()
-                .map_or(1, usize::from)
-                .min(MOST_THREADS)
-            {
-                let (pipeline, format) = (&pipeline, self.format.clone());
-                // Where a thread cannot be had, the others do its share.
-                let _ = thread::Builder::new()
-                    .spawn_scoped(scope, move || pipeline.work(&mut Self::new(format)));
-            }
-            pipeline.work(self);
-        });
+        let format = self.format.clone();
+        threads::share::<(), ()>(
+            threads::up_to(MOST_THREADS),
+            |_| pipeline.work(&mut Self::new(format.clone())),
+            |_| pipeline.work(self),
+        );
         let (source, mut sink) = (lock(&pipeline.source), lock(&pipeline.sink));
         self.previous_boot = source.previous_boot;
         self.last_cursor = source.last_cursor.or(self.last_cursor);

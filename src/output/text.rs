@@ -61,14 +61,6 @@ pub fn terminal_safe(bytes: &[u8]) -> Cow<'_, str> {
     safe.into()
 }
 
-/// `bytes` as they are if they are printable, and [`terminal_safe`] otherwise.
-pub(super) fn defused(bytes: &[u8]) -> Cow<'_, [u8]> {
-    match is_printable(bytes) {
-        true => bytes.into(),
-        false => terminal_safe(bytes).into_owned().into_bytes().into(),
-    }
-}
-
 /// A size as systemd prints it.
 ///
 /// ```

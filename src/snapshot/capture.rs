@@ -2,12 +2,7 @@
 
 use crate::Header;
 use crate::file::{EntryList, JournalFile, ValueChain};
-use crate::format::{Cause, Fault, Kind, Layout, u32_at};
-
-/// Where a compact DATA object notes its last array, and how many slots of that are used.
-const DATA_HINTS: u64 = 64;
-/// The header points past the type and size of a hash table.
-const TABLE_PREFIX: u64 = 16;
+use crate::format::{Cause, Fault, Kind, PREFIX};
 
 fn require(holds: bool, cause: Cause, offset: u64) -> Result<(), Fault> {
     if holds { Ok(()) } else { Err(cause.at(offset)) }
@@ -41,10 +36,7 @@ pub(super) fn last_entry(file: &JournalFile) -> Result<u64, Fault> {
     }
 
     let mut list = file.entries(None);
-    let hints = header
-        .tail_entry_array_offset
-        .zip(header.tail_entry_array_n_entries);
-    let last = list_end(file, &mut list, hints)?;
+    let last = list_end(file, &mut list, header.tail_hint())?;
     let last_is_noted = header.tail_entry_offset.is_none_or(|noted| noted == last);
     require(last_is_noted, Cause::BadHint, last)?;
     if last == 0 {
@@ -89,9 +81,10 @@ fn list_end(
 }
 
 fn table(file: &JournalFile, kind: Kind, offset: u64, size: u64) -> Result<(), Fault> {
-    let object = file.arena().any(offset.saturating_sub(TABLE_PREFIX));
-    let is_there = object
-        .is_ok_and(|(found, bytes)| found == kind && bytes.len() as u64 - TABLE_PREFIX == size);
+    // The header points past the object's type and size.
+    let object = file.arena().any(offset.saturating_sub(PREFIX as u64));
+    let is_there =
+        object.is_ok_and(|(found, bytes)| found == kind && (bytes.len() - PREFIX) as u64 == size);
     require(is_there, Cause::BadTable, offset)
 }
 
@@ -130,10 +123,7 @@ pub(super) fn count(
     let Some(data) = file.find_data(payload)? else {
         return Ok(None);
     };
-    let arena = file.arena();
-    let hints = arena.window::<8>(data.offset + DATA_HINTS);
-    let hints = hints.filter(|_| arena.layout == Layout::Compact);
-    let hints = hints.map(|bytes| (u32_at(bytes, 0), u32_at(bytes, 4)));
+    let hints = file.arena().tail_hint(data.offset);
     let last = list_end(file, &mut EntryList::postings(&data)?, hints)?;
     require(
         data.n_entries > 0 && last <= last_entry,

@@ -24,10 +24,6 @@ impl Census {
     pub fn add(&mut self, kind: Kind) {
         self.counts[kind as usize] += 1;
     }
-
-    pub fn count(&self, kind: Kind) -> u64 {
-        self.counts[kind as usize]
-    }
 }
 
 pub(super) fn check_alone(header: &Header, bytes: &[u8], is_strict: bool) -> Result<()> {
@@ -59,13 +55,10 @@ pub(super) fn check_alone(header: &Header, bytes: &[u8], is_strict: bool) -> Res
         0,
         "the header puts the last object past the end",
     )?;
-    let hint = header
-        .tail_entry_array_offset
-        .zip(header.tail_entry_array_n_entries);
     let is_possible =
         |(array, used)| (array == 0) == (used == 0) && u64::from(used) <= header.n_entries;
     require(
-        hint.is_none_or(is_possible),
+        header.tail_hint().is_none_or(is_possible),
         0,
         "the header's note of the last entry array is impossible",
     )?;
@@ -87,78 +80,66 @@ pub(super) fn check_against(header: &Header, census: &Census, is_strict: bool) -
     let (first, last) = (census.first.as_ref(), census.last.as_ref());
     let knows_boot = header.compatible_flags & Header::TAIL_ENTRY_BOOT_ID != 0;
     let in_tail_boot = last.filter(|last| knows_boot && last.boot_id == header.tail_entry_boot_id);
-    let count = |kind| Some(census.count(kind));
-    let table = |offset: u64| Some(u64::from(offset != 0));
-    let comparisons = [
-        (
-            "number of objects",
-            Some(header.n_objects),
-            Some(census.counts.iter().sum()),
+    let agree = |what: &str, declared: Option<u64>, found: Option<u64>| match declared.zip(found) {
+        Some((declared, found)) if declared != found => fault(
+            0,
+            format!("the {what} is {found}, not {declared} as in the header"),
         ),
-        (
-            "number of entries",
-            Some(header.n_entries),
-            count(Kind::Entry),
-        ),
-        ("number of values", header.n_data, count(Kind::Data)),
-        ("number of fields", header.n_fields, count(Kind::Field)),
-        ("number of tags", header.n_tags, count(Kind::Tag)),
+        _ => Ok(()),
+    };
+    let objects = census.counts.iter().sum();
+    agree("number of objects", Some(header.n_objects), Some(objects))?;
+    let [data_tables, field_tables] = [
+        header.data_hash_table_offset,
+        header.field_hash_table_offset,
+    ]
+    .map(|offset| Some(u64::from(offset != 0)));
+    for (what, declared, kind) in [
+        ("number of entries", Some(header.n_entries), Kind::Entry),
+        ("number of values", header.n_data, Kind::Data),
+        ("number of fields", header.n_fields, Kind::Field),
+        ("number of tags", header.n_tags, Kind::Tag),
         (
             "number of entry arrays",
             header.n_entry_arrays,
-            count(Kind::EntryArray),
+            Kind::EntryArray,
         ),
-        (
-            "number of tables of values",
-            table(header.data_hash_table_offset),
-            count(Kind::DataTable),
-        ),
-        (
-            "number of tables of fields",
-            table(header.field_hash_table_offset),
-            count(Kind::FieldTable),
-        ),
-        (
-            "first sequence number",
-            Some(header.head_entry_seqnum),
-            first.map(|entry| entry.seqnum),
-        ),
-        (
-            "last sequence number",
-            Some(header.tail_entry_seqnum),
-            last.map(|entry| entry.seqnum),
-        ),
-        (
-            "first time",
-            Some(header.head_entry_realtime),
-            first.map(|entry| entry.realtime),
-        ),
-        (
-            "last time",
-            Some(header.tail_entry_realtime),
-            last.map(|entry| entry.realtime),
-        ),
-        (
-            "last time since boot",
-            Some(header.tail_entry_monotonic),
-            in_tail_boot.map(|entry| entry.monotonic),
-        ),
-        (
-            "last entry's offset",
-            header.tail_entry_offset.filter(|_| is_strict),
-            Some(last.map_or(0, |entry| entry.offset)),
-        ),
-    ];
-    for (what, declared, found) in comparisons {
-        if let Some((declared, found)) = declared
-            .zip(found)
-            .filter(|(declared, found)| declared != found)
-        {
-            return fault(
-                0,
-                format!("the {what} is {found}, not {declared} as in the header"),
-            );
+        ("number of tables of values", data_tables, Kind::DataTable),
+        ("number of tables of fields", field_tables, Kind::FieldTable),
+    ] {
+        agree(what, declared, Some(census.counts[kind as usize]))?;
+    }
+    if let Some((first, last)) = first.zip(last) {
+        for (what, declared, found) in [
+            (
+                "first sequence number",
+                header.head_entry_seqnum,
+                first.seqnum,
+            ),
+            (
+                "last sequence number",
+                header.tail_entry_seqnum,
+                last.seqnum,
+            ),
+            ("first time", header.head_entry_realtime, first.realtime),
+            ("last time", header.tail_entry_realtime, last.realtime),
+        ] {
+            agree(what, Some(declared), Some(found))?;
         }
+    }
+    let monotonic = in_tail_boot.map(|entry| entry.monotonic);
+    agree(
+        "last time since boot",
+        Some(header.tail_entry_monotonic),
+        monotonic,
+    )?;
+    if is_strict {
+        let offset = last.map_or(0, |entry| entry.offset);
+        agree(
+            "last entry's offset",
+            header.tail_entry_offset,
+            Some(offset),
+        )?;
     }
     let has_right_boot = !is_strict || !knows_boot || in_tail_boot == last;
     require(

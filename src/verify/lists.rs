@@ -2,11 +2,9 @@
 
 use super::offsets::{OffsetMap, Offsets};
 use super::{fault, require};
-use crate::format::{Arena, DataObject, EntryObject, Layout, u32_at};
+use crate::format::{Arena, DataObject, EntryObject};
 use crate::{Header, Result};
 
-/// Where a compact DATA object names its last array, and then that array's used slots.
-const TAIL_HINT_AT: usize = 64;
 /// In place of the next entry, once a list is used up.
 const NONE: u64 = u64::MAX;
 
@@ -33,6 +31,24 @@ struct Claims<'a> {
 }
 
 impl List {
+    /// A list whose arrays are all still to come.
+    fn new(owner: u64, due: u64, left: u64, first_array: u64) -> Self {
+        Self {
+            due,
+            left,
+            slot: 0,
+            end: 0,
+            array: 0,
+            next_array: first_array,
+            owner,
+        }
+    }
+
+    /// The object that a fault in the list is reported at.
+    fn place(&self) -> u64 {
+        self.array.max(self.owner)
+    }
+
     #[inline(always)]
     fn advance(&mut self, claims: &mut Claims) -> Result<()> {
         if self.left == 0 {
@@ -55,7 +71,7 @@ impl List {
 
     #[inline(never)]
     fn enter_array(&mut self, claims: &mut Claims) -> Result<()> {
-        let (from, offset) = (self.array.max(self.owner), self.next_array);
+        let (from, offset) = (self.place(), self.next_array);
         require(
             offset != 0,
             from,
@@ -83,7 +99,7 @@ impl List {
         while self.due < entry {
             if is_strict || !claims.entries.insert(self.due) {
                 return fault(
-                    self.array.max(self.owner),
+                    self.place(),
                     format!(
                         "a value lists {:#x}, which is no entry that has it",
                         self.due
@@ -99,7 +115,7 @@ impl List {
     fn check_end(&self, arena: Arena, hint: Option<(u32, u32)>) -> Result<()> {
         require(
             self.next_array == 0,
-            self.array.max(self.owner),
+            self.place(),
             "a list of entries has an array to spare",
         )?;
         let is_blank = arena.bytes[self.slot..self.end]
@@ -142,15 +158,7 @@ impl<'a> Lists<'a> {
             entries: set(),
             arrays: set(),
         };
-        let mut all = List {
-            due: 0,
-            left: header.n_entries,
-            slot: 0,
-            end: 0,
-            array: 0,
-            next_array: header.entry_array_offset,
-            owner: 0,
-        };
+        let mut all = List::new(0, 0, header.n_entries, header.entry_array_offset);
         all.advance(&mut claims)?;
         Ok(Self {
             claims,
@@ -170,22 +178,12 @@ impl<'a> Lists<'a> {
             "a value has an entry array that it does not count",
         )?;
         if data.n_entries > 1 || self.is_strict {
-            self.of_values.push(
-                data.offset,
-                List {
-                    due: if data.n_entries == 0 {
-                        NONE
-                    } else {
-                        data.first_entry
-                    },
-                    left: data.n_entries.saturating_sub(1),
-                    slot: 0,
-                    end: 0,
-                    array: 0,
-                    next_array: data.entry_array,
-                    owner: data.offset,
-                },
-            );
+            let (due, left) = match data.n_entries {
+                0 => (NONE, 0),
+                count => (data.first_entry, count - 1),
+            };
+            let list = List::new(data.offset, due, left, data.entry_array);
+            self.of_values.push(data.offset, list);
             return Ok(());
         }
         self.lone_values.insert(data.offset);
@@ -259,11 +257,7 @@ impl<'a> Lists<'a> {
         for list in &mut self.of_values.values {
             list.skip_to(NONE, &mut self.claims, self.is_strict)?;
             if self.is_strict {
-                let hint = |at| u32_at(arena.bytes, list.owner as usize + TAIL_HINT_AT + at);
-                list.check_end(
-                    arena,
-                    (arena.layout == Layout::Compact).then(|| (hint(0), hint(4))),
-                )?;
+                list.check_end(arena, arena.tail_hint(list.owner))?;
             }
         }
         if let Some(offset) = self.claims.entries.first_outside(entries) {
@@ -273,12 +267,7 @@ impl<'a> Lists<'a> {
         } else if !self.is_strict {
             return Ok(());
         }
-        self.all.check_end(
-            arena,
-            header
-                .tail_entry_array_offset
-                .zip(header.tail_entry_array_n_entries),
-        )?;
+        self.all.check_end(arena, header.tail_hint())?;
         arrays
             .first_outside(&self.claims.arrays)
             .map_or(Ok(()), |offset| {

@@ -19,16 +19,14 @@ mod walk;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc;
-use std::thread;
+use std::sync::atomic::Ordering::Relaxed;
 
 use portable_atomic::AtomicU64;
 
 pub use key::VerificationKey;
 
 use crate::file::{Context, JournalFile, admit_thread};
-use crate::{DamagePolicy, Error, ErrorKind, Reader, Result};
+use crate::{DamagePolicy, Error, ErrorKind, Reader, Result, threads};
 
 /// A file that is appended to meanwhile shows faults that are none, so it gets more than one try.
 const ATTEMPTS: usize = 5;
@@ -80,6 +78,12 @@ fn fault<T>(offset: u64, cause: impl Into<std::borrow::Cow<'static, str>>) -> Re
 #[inline(always)]
 fn require(holds: bool, offset: u64, cause: &'static str) -> Result<()> {
     if holds { Ok(()) } else { fault(offset, cause) }
+}
+
+/// Whether the header is no longer the one that `file` was checked against.
+fn has_changed(file: &JournalFile) -> Result<bool> {
+    let header = file.clone().extend()?;
+    Ok(header.is_some_and(|header| header != *file.header()))
 }
 
 /// Counts the bytes that all threads have checked.
@@ -146,40 +150,13 @@ impl<'a> Verifier<'a> {
     /// ```
     pub fn verify_all(&self, reader: &Reader, mut report: impl FnMut(PathBuf, Result<Verified>)) {
         let files = Vec::from_iter(reader.files());
-        let (meter, taken) = (self.meter(&files), AtomicUsize::new(0));
-        let check_next = || {
-            let index = taken.fetch_add(1, Relaxed);
-            Some((index, self.check(files.get(index)?, &meter)))
-        };
-        let threads = match files.len() {
-            ..=1 => 1,
-            many => thread::available_parallelism()
-                .map_or(1, usize::from)
-                .min(MOST_THREADS)
-                .min(many),
-        };
-        thread::scope(|scope| {
-            let (sender, others) = mpsc::channel();
-            for sender in std::iter::repeat_n(sender, threads - 1) {
-                let work =
-                    move || std::iter::from_fn(check_next).try_for_each(|done| sender.send(done));
-                // Where a thread cannot be had, the others do its share.
-                let _ = thread::Builder::new().spawn_scoped(scope, work);
-            }
-            let mut waiting = std::collections::BTreeMap::new();
-            for (index, file) in files.iter().enumerate() {
-                while !waiting.contains_key(&index)
-                    && let Some((done, outcome)) = (others.try_recv().ok())
-                        .or_else(check_next)
-                        .or_else(|| others.recv().ok())
-                {
-                    waiting.insert(done, outcome);
-                }
-                if let Some(outcome) = waiting.remove(&index) {
-                    report(file.path().to_path_buf(), outcome);
-                }
-            }
-        });
+        let meter = self.meter(&files);
+        threads::map_in_order(
+            threads::up_to(files.len().min(MOST_THREADS)),
+            &files,
+            |file| self.check(file, &meter),
+            |file, outcome| report(file.path().to_path_buf(), outcome),
+        );
     }
 
     fn meter(&self, files: &[&JournalFile]) -> Meter<'a> {
@@ -201,15 +178,8 @@ impl<'a> Verifier<'a> {
         for _ in 0..ATTEMPTS {
             file.refresh(file.live_entry_count())?;
             let outcome = walk::verify(&file, self, meter);
-            let is_corrupt = outcome
-                .as_ref()
-                .is_err_and(|error| error.kind() == ErrorKind::Corrupt);
-            if !is_corrupt
-                || file
-                    .clone()
-                    .extend()?
-                    .is_none_or(|header| header == *file.header())
-            {
+            let is_corrupt = matches!(&outcome, Err(error) if error.kind() == ErrorKind::Corrupt);
+            if !is_corrupt || !has_changed(&file)? {
                 return outcome.map_err(|error| error.in_file(&file.path()));
             }
         }

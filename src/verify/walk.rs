@@ -8,11 +8,9 @@ use super::offsets::Offsets;
 use super::seal::Seals;
 use super::{Meter, Verified, Verifier, require};
 use crate::file::{JournalFile, Odometer, Payloads};
-use crate::format::{Arena, Codec, Kind, Layout};
+use crate::format::{Arena, Codec, Kind, Layout, PREFIX};
 use crate::{Header, Result};
 
-/// Type, flags and size.
-const PREFIX: usize = 16;
 const BYTES_BETWEEN_REPORTS: u64 = 1 << 20;
 
 struct Walk<'a> {

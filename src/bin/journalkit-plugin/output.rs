@@ -10,9 +10,9 @@ use crate::input::DEFAULT_TIMEOUT;
 const ACCESS: u32 = 0x1 | 0x2 | 0x10;
 const PRIORITY: u32 = 100;
 
-/// Netdata keeps a plugin's standard error.
+/// Standard error is Netdata's own log, so a line that took several writes would be torn.
 pub fn log(text: &str) {
-    let _ = writeln!(io::stderr(), "journalkit.plugin: {text}");
+    let _ = io::stderr().write_all(format!("journalkit.plugin: {text}\n").as_bytes());
 }
 
 /// Ends the process if Netdata has gone away.

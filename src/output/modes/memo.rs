@@ -40,9 +40,8 @@ impl Piece {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Treatment {
     Print,
+    /// It is not wanted, or no writer makes such a name.
     Omit,
-    /// No writer makes such a name, so the entry is damaged.
-    Invalid,
     /// The name is also that of a part of the entry's address.
     Clashes,
 }
@@ -54,13 +53,13 @@ pub(super) struct Name {
 }
 
 #[derive(Default)]
-pub(super) struct Memo {
+pub(in crate::output) struct Memo {
     /// It starts small and grows with the misses, so that a short output pays nothing.
     slots: Vec<Piece>,
     /// Whose each piece is. Apart from the pieces, so that a miss stays in the processor's cache.
     origins: Vec<Origin>,
     misses: usize,
-    pub names: Vec<Name>,
+    pub(super) names: Vec<Name>,
     indexes: HashMap<Box<[u8]>, u32>,
     entries: u64,
 }
@@ -87,7 +86,7 @@ impl Memo {
     }
 
     #[inline(always)]
-    pub fn get(&self, origin: Origin) -> Option<&Piece> {
+    pub(super) fn get(&self, origin: Origin) -> Option<&Piece> {
         let place = self.place(origin);
         (self.origins[place] == origin).then(|| &self.slots[place])
     }
@@ -102,7 +101,7 @@ impl Memo {
         }
     }
 
-    pub fn name(&mut self, name: &[u8], treatment: impl FnOnce() -> Treatment) -> u32 {
+    pub(super) fn name(&mut self, name: &[u8], treatment: impl FnOnce() -> Treatment) -> u32 {
         self.indexes.get(name).copied().unwrap_or_else(|| {
             let index = self.names.len() as u32;
             self.names.push(Name {

@@ -3,19 +3,28 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::clock::push_seconds;
-use super::explain::{file_link, is_documentation_url};
-use super::formatter::{Formatter, prepare};
-use super::lines::{LONG_VALUE, Layout, clean};
-use super::text::{defused, is_plain, is_printable, push_blob};
-use super::{Format, Mode, push};
+use super::Mode;
 use crate::file::{JournalFile, Row};
-use crate::format::EntryObject;
-use crate::host::catalog::before_nul;
+use crate::format::{EntryObject, TIME_LIMIT, before_nul};
+use crate::output::clock::{Calendar, Precision, push_seconds};
+use crate::output::explain::{file_link, is_documentation_url};
+use crate::output::formatter::{Formatter, prepare};
+use crate::output::lines::{LONG_VALUE, Layout, clean};
+use crate::output::text::{is_plain, is_printable, push_blob};
+use crate::output::{Format, push};
 use crate::{Id128, Result};
 
-const TIME_LIMIT: u64 = 1 << 55;
+/// The time that a line starts with.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::output) enum Stamp {
+    Date(Calendar, Precision),
+    Unix,
+    Monotonic,
+    /// Since boot, and since the entry before.
+    Delta,
+}
 
+/// A field that a line is made of. Those before `Priority` are needed by every format.
 #[derive(Clone, Copy)]
 enum Part {
     Message,
@@ -50,7 +59,7 @@ const NAMES: [&[u8]; 13] = [
     b"DOCUMENTATION=",
 ];
 
-/// No name is shorter, so this much of a payload rules most of them out.
+/// Five bytes. No name is shorter, so this much of a payload rules most of them out.
 const SIEVE_MASK: u64 = (1 << 40) - 1;
 
 const fn sieve_place(prefix: u64) -> usize {
@@ -171,12 +180,7 @@ impl<'a> Parts<'a> {
                 .into_iter()
                 .filter_map(|part| self.get(part));
             for (unit, &before) in units.zip(b" /") {
-                let unit = if format.escapes() {
-                    defused(unit)
-                } else {
-                    before_nul(unit).into()
-                };
-                format.push_name(out, before, &unit);
+                format.push_name(out, before, before_nul(&format.defuse(unit)));
                 width += self.get(Part::Unit).map_or(0, <[u8]>::len) + 1;
             }
         } else if let Some(program) = shown(Part::Identifier).or_else(|| shown(Part::Command)) {
@@ -254,7 +258,7 @@ pub(super) fn shown_realtime(entry: &EntryObject, source_time: Option<&[u8]>) ->
 
 /// The times that an entry is shown with.
 #[derive(Clone, Copy)]
-pub(super) struct Moment {
+pub(in crate::output) struct Moment {
     realtime: u64,
     monotonic: u64,
     boot_id: Id128,
@@ -280,6 +284,7 @@ impl Formatter {
         &mut self,
         file: &JournalFile,
         entry: &EntryObject,
+        stamp: Stamp,
         found: Range<usize>,
         out: &mut Vec<u8>,
     ) -> Result<()> {
@@ -304,9 +309,10 @@ impl Formatter {
 
         let start = out.len();
         let realtime = shown_realtime(entry, parts.get(Part::SourceTime));
-        match format.mode {
-            Mode::ShortUnix => push_seconds(out, realtime, 10),
-            Mode::ShortMonotonic | Mode::ShortDelta => {
+        match stamp {
+            Stamp::Date(..) => self.clock.push(out, realtime),
+            Stamp::Unix => push_seconds(out, realtime, 10),
+            Stamp::Monotonic | Stamp::Delta => {
                 let monotonic = (entry.monotonic + realtime).saturating_sub(entry.realtime);
                 let moment = Moment {
                     realtime,
@@ -315,12 +321,11 @@ impl Formatter {
                 };
                 out.push(b'[');
                 push_seconds(out, monotonic, 5);
-                if format.mode == Mode::ShortDelta {
+                if stamp == Stamp::Delta {
                     moment.push_delta(out, self.previous_moment.replace(moment));
                 }
                 out.push(b']');
             }
-            _ => self.clock.push(out, realtime),
         }
         let indent = out.len() - start + parts.push_sender(format, out);
         if format.links {
