@@ -24,6 +24,8 @@ pub(super) fn unlisted(field: usize) -> ValueId {
     UNSAMPLED + 1 + field as ValueId
 }
 
+/// Ids leave three bits of a word free, for a verdict.
+pub(super) const MOST_IDS: ValueId = 1 << 29;
 const MOST_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
@@ -89,7 +91,10 @@ impl Dictionary {
         if values.ids.len() >= self.most_values || values.bytes >= MOST_BYTES {
             return unlisted(field);
         }
-        let id = self.next_id.fetch_add(1, Relaxed);
+        let following = |id| (id < MOST_IDS).then_some(id + 1);
+        let Ok(id) = self.next_id.try_update(Relaxed, Relaxed, following) else {
+            return unlisted(field);
+        };
         values.bytes += value.len();
         values.ids.insert(value.into(), id);
         id

@@ -18,23 +18,33 @@
 //! # Ok::<(), journalkit::Error>(())
 //! ```
 
+// The way of a query: `run` makes a `plan` of tasks and starts a `pass` over them. In it each
+// `worker` counts either `items` or `postings` into its `tally`, of which the `answer` is made.
+mod answer;
 mod buckets;
 mod control;
+mod decimal;
 mod dictionary;
 mod items;
+mod memo;
 mod page;
 mod pass;
 mod plan;
 mod postings;
+mod probe;
 mod query;
 mod result;
 mod run;
+mod sampling;
 mod search;
 mod survey;
 mod tally;
+mod walk;
 mod worker;
 
 pub use control::{Control, Progress, StopReason};
+#[cfg(feature = "netdata")]
+pub(crate) use plan::{comes_near, header_times};
 pub use query::{Anchor, FieldMode, HistogramQuery, Query, Strategy};
 pub use result::{Bucket, Counts, Exploration, Facet, Histogram, MISSING, Row, Statistics};
 pub(crate) use run::explore_files;

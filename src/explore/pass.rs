@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use portable_atomic::AtomicU64;
 
+use super::Query;
 use super::buckets::Buckets;
 use super::dictionary::Dictionary;
 use super::items::SOURCE_TIME;
 use super::plan::{Plan, Task};
+use super::sampling::Sampling;
 use super::worker::Worker;
-use super::{Query, Strategy};
 use crate::reader::Selection;
 use crate::{Filter, Result, threads};
 
@@ -32,9 +33,7 @@ pub(super) struct Pass<'a> {
     pub dictionary: Dictionary,
     pub counts_source_times: bool,
     pub buckets: Buckets,
-    /// Once `sampled` has reached the first number, one row in every second number is counted.
-    pub sampling: Option<(u64, u64)>,
-    pub sampled: AtomicU64,
+    pub sampling: Option<Sampling>,
     pub examined: AtomicU64,
     pub is_stopped: AtomicBool,
     next_task: AtomicUsize,
@@ -52,7 +51,6 @@ impl<'a> Pass<'a> {
         let others = query.facets.iter().filter(|&name| Some(name) != charted);
         let names = charted.into_iter().chain(others).cloned().collect();
         let dictionary = Dictionary::new(names, query.most_values);
-        let half = |budget: u64| (budget / 2).max(1);
         Self {
             selection: filter.map(|filter| {
                 Arc::new(Selection {
@@ -65,25 +63,13 @@ impl<'a> Pass<'a> {
             counts_source_times: dictionary.field(SOURCE_TIME).is_some(),
             dictionary,
             buckets,
-            sampling: Self::budget(query, plan)
-                .map(|budget| (half(budget), plan.entries.div_ceil(half(budget)))),
-            sampled: AtomicU64::new(0),
+            sampling: Sampling::of(query, plan.entries),
             examined: AtomicU64::new(0),
             is_stopped: AtomicBool::new(false),
             next_task: AtomicUsize::new(0),
             query,
             plan,
         }
-    }
-
-    /// The sampling budget, if it is too small for all rows.
-    pub fn budget(query: &Query, plan: &Plan) -> Option<u64> {
-        let applies = query.search.is_empty()
-            && query.strategy != Strategy::Compare
-            && (query.histogram.is_some() || !query.facets.is_empty());
-        query
-            .sampling
-            .filter(|&budget| applies && budget > 0 && budget < plan.entries)
     }
 
     #[inline(always)]

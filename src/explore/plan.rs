@@ -3,16 +3,13 @@
 use std::ops::RangeInclusive;
 
 use super::Query;
+use super::probe::{self, FILES_PER_THREAD, Stretch};
 use crate::file::{END, JournalFile, START};
-use crate::reader::{FileCursor, Span, group_by_spans};
-use crate::{Direction, Result, threads};
+use crate::{Direction, Header, Result, threads};
 
 /// Fewer entries than this are read sooner than a thread starts.
 const ENTRIES_PER_THREAD: u64 = 2048;
-const FILES_PER_THREAD: usize = 8;
-const MANY_FILES: usize = 256;
-/// About what becomes resident when the ends and the indexes of a file are looked at.
-pub(super) const PROBED: u64 = 256 << 10;
+pub(super) const WHOLE_FILE: RangeInclusive<u64> = START + 1..=END - 1;
 /// The bytes of one piece: enough to pay for finding its start, and few enough to share out evenly.
 const PIECE_SIZE: RangeInclusive<u64> = 256 << 10..=8 << 20;
 
@@ -26,6 +23,8 @@ pub(super) struct Task {
     pub clock_rises: bool,
     /// Whether this is the first task of its files.
     pub is_first: bool,
+    /// Whether it was cut from a file that was taken to be healthy.
+    is_piece: bool,
 }
 
 pub(super) struct Plan {
@@ -36,8 +35,6 @@ pub(super) struct Plan {
     pub threads: usize,
     /// About how many entries lie in the time range.
     pub entries: u64,
-    /// The files that were cut up as healthy.
-    divided: Vec<JournalFile>,
 }
 
 /// About how many entries of `file` were committed in `window`, if they came evenly.
@@ -56,7 +53,7 @@ pub(super) fn entries_within(file: &JournalFile, window: &RangeInclusive<u64>) -
 }
 
 /// The part of `offsets` that lies between the hash tables and the last object.
-pub(super) fn populated(file: &JournalFile, offsets: &RangeInclusive<u64>) -> (u64, u64) {
+fn populated(file: &JournalFile, offsets: &RangeInclusive<u64>) -> (u64, u64) {
     let header = file.header();
     let tables_end = header
         .data_hash_table_offset
@@ -67,175 +64,119 @@ pub(super) fn populated(file: &JournalFile, offsets: &RangeInclusive<u64>) -> (u
     (tables_end.max(*offsets.start()), end.min(*offsets.end()))
 }
 
-/// The commit times that `file` can hold, if the query lets its header say.
-pub(super) fn header_times(file: &JournalFile, query: &Query) -> Option<RangeInclusive<u64>> {
-    let (head, tail) = (
-        file.header().head_entry_realtime,
-        file.header().tail_entry_realtime,
-    );
-    // If the clock went back, the ends say nothing about what lies between them.
-    (query.trust_headers && head <= tail)
-        .then(|| head.saturating_sub(query.slack)..=tail.saturating_add(query.slack))
+pub(super) fn populated_size(file: &JournalFile, offsets: &RangeInclusive<u64>) -> u64 {
+    let (start, end) = populated(file, offsets);
+    end.saturating_sub(start)
 }
 
-/// A file that may have entries in the time range.
-struct Probed {
-    cursor: FileCursor,
-    /// Where they are, if its clock rises.
-    offsets: Option<RangeInclusive<u64>>,
-    spans: Vec<Span>,
+/// The commit times that a file holds, if they lie within `slack` of those of its first and last
+/// entry. If the clock went back, the ends say nothing about what lies between them.
+pub(crate) fn header_times(header: &Header, slack: u64) -> Option<RangeInclusive<u64>> {
+    let (head, tail) = (header.head_entry_realtime, header.tail_entry_realtime);
+    (head <= tail).then(|| head.saturating_sub(slack)..=tail.saturating_add(slack))
 }
 
-impl Probed {
-    fn new(
-        file: &JournalFile,
-        window: &RangeInclusive<u64>,
-        is_alone: bool,
-    ) -> Result<Option<Self>> {
-        let mut cursor = FileCursor::new(file.clone(), None);
-        let mut offsets = cursor.offsets_by_clock(window)?;
-        if let Some(range) = &offsets
-            && cursor.ends()?.is_none_or(|(first, last)| {
-                *range.start() > last.offset || *range.end() < first.offset
-            })
-        {
-            return Ok(None);
-        }
-        let spans = if is_alone {
-            Vec::new()
-        } else {
-            cursor.spans(0)?
-        };
-        // Salvage may have brought in entries that the search did not see.
-        offsets.take_if(|_| cursor.file.repair().is_some());
-        Ok(Some(Self {
-            cursor,
-            offsets,
-            spans,
-        }))
-    }
-
-    /// One for each of `files`, in their order. Page faults make this worth sharing out.
-    fn all(
-        files: &[&JournalFile],
-        window: &RangeInclusive<u64>,
-        threads: usize,
-    ) -> Result<Vec<Option<Self>>> {
-        let probe = |file: &&JournalFile| {
-            let probed = Self::new(file, window, files.len() == 1);
-            // The tasks need these pages again, so they are kept unless there are very many.
-            if files.len() > MANY_FILES {
-                file.charge(PROBED);
-            }
-            probed
-        };
-        let (threads, mut all) = (threads.min(files.len() / FILES_PER_THREAD), Vec::new());
-        threads::map_in_order(threads, files, probe, |_, probed| all.push(probed));
-        all.into_iter().collect()
-    }
+/// Whether a file may have entries in `window`, going by [`header_times`].
+pub(crate) fn comes_near(header: &Header, slack: u64, window: &RangeInclusive<u64>) -> bool {
+    header_times(header, slack)
+        .is_none_or(|times| times.start() <= window.end() && times.end() >= window.start())
 }
 
 impl Plan {
     pub fn new(files: &[JournalFile], window: &RangeInclusive<u64>, query: &Query) -> Result<Self> {
-        let direction = query.direction;
-        let is_near = |file: &&JournalFile| {
-            header_times(file, query)
-                .is_none_or(|times| times.start() <= window.end() && times.end() >= window.start())
-        };
-        let (near, far): (Vec<_>, Vec<_>) = files.iter().partition(is_near);
-        let entries = near
-            .iter()
-            .map(|file| entries_within(file, window))
-            .sum::<u64>();
+        let (near, far): (Vec<_>, Vec<_>) = files.iter().partition(|file| {
+            !query.trust_headers || comes_near(file.header(), query.slack, window)
+        });
+        let entries: u64 = near.iter().map(|file| entries_within(file, window)).sum();
         let useful = ((entries / ENTRIES_PER_THREAD) as usize).max(near.len() / FILES_PER_THREAD);
         let threads = match query.threads {
             0 => threads::up_to(useful),
-            threads => threads,
+            threads => threads.min(useful).max(1),
         };
-        let mut plan = Self {
-            tasks: Vec::new(),
-            idle: far.into_iter().cloned().collect(),
-            threads: threads.min(useful).max(1),
-            entries,
-            divided: Vec::new(),
-        };
-        let (mut cursors, mut spans, mut bytes) = (Vec::new(), Vec::new(), 0);
-        let mut narrowed = foldhash::HashMap::default();
-        for (&file, probed) in near.iter().zip(Probed::all(&near, window, plan.threads)?) {
-            let Some(mut probed) = probed else {
-                plan.idle.push(file.clone());
-                continue;
-            };
-            let (start, end) = populated(file, probed.offsets.as_ref().unwrap_or(&(START..=END)));
-            bytes += end.saturating_sub(start);
-            narrowed.insert(file.serial(), probed.offsets);
-            probed
-                .spans
-                .iter_mut()
-                .for_each(|span| span.slot = cursors.len());
-            spans.extend(probed.spans);
-            cursors.push(probed.cursor);
-        }
-        let piece_size =
-            (bytes / (4 * plan.threads as u64)).clamp(*PIECE_SIZE.start(), *PIECE_SIZE.end());
 
-        let mut groups = group_by_spans(cursors, spans)?;
-        groups.sort_by_key(|group| {
-            let header = group[0].file.header();
-            direction.ordinal(match direction {
-                Direction::Forward => header.head_entry_realtime,
-                Direction::Backward => header.tail_entry_realtime,
-            })
+        let is_read_in_part = |file: &&JournalFile| {
+            let ends = [
+                file.header().head_entry_realtime,
+                file.header().tail_entry_realtime,
+            ];
+            query.passes_over() || !ends.iter().all(|time| window.contains(time))
+        };
+        let searched: Vec<_> = near.iter().copied().filter(is_read_in_part).collect();
+        let stretches = probe::stretches(&searched, window, threads)?;
+        let stretch =
+            |file: &JournalFile| stretches.get(&file.serial()).unwrap_or(&Stretch::Anywhere);
+        let (outside, inside): (Vec<_>, Vec<_>) = near
+            .iter()
+            .partition(|file| matches!(stretch(file), Stretch::Nowhere));
+        let offsets = |file: &JournalFile| match stretch(file) {
+            Stretch::Within(offsets) => Some(offsets.clone()),
+            _ => None,
+        };
+        let size = |file: &&JournalFile| populated_size(file, &offsets(file).unwrap_or(WHOLE_FILE));
+        let piece_size = (inside.iter().map(size).sum::<u64>() / (4 * threads as u64))
+            .clamp(*PIECE_SIZE.start(), *PIECE_SIZE.end());
+
+        let mut groups = probe::groups(inside, threads)?;
+        groups.sort_by_cached_key(|group| {
+            let header = group[0].header();
+            let times = header.head_entry_realtime..=header.tail_entry_realtime;
+            query.direction.ordinal(query.direction.ends(&times).0)
         });
-        for group in groups {
-            let files: Vec<_> = group.into_iter().map(|cursor| cursor.file).collect();
+        let mut tasks = Vec::with_capacity(groups.len());
+        for files in groups {
             match &files[..] {
                 [file] if file.repair().is_none() => {
-                    let offsets = narrowed.remove(&file.serial()).flatten();
-                    plan.divide(file, offsets, piece_size, direction);
+                    tasks.extend(pieces(file, offsets(file), piece_size, query.direction));
                 }
-                _ => plan.tasks.push(Task {
+                _ => tasks.push(Task {
                     files,
-                    offsets: START + 1..=END - 1,
+                    offsets: WHOLE_FILE,
                     clock_rises: false,
                     is_first: true,
+                    is_piece: false,
                 }),
             }
         }
-        plan.threads = plan.threads.min(plan.tasks.len()).max(1);
-        Ok(plan)
-    }
-
-    fn divide(
-        &mut self,
-        file: &JournalFile,
-        offsets: Option<RangeInclusive<u64>>,
-        piece_size: u64,
-        direction: Direction,
-    ) {
-        let clock_rises = offsets.is_some();
-        let offsets = offsets.unwrap_or(START + 1..=END - 1);
-        let (start, end) = populated(file, &offsets);
-        let pieces = end.saturating_sub(start).div_ceil(piece_size).max(1);
-        let boundary = |piece| match piece {
-            0 => *offsets.start(),
-            _ if piece == pieces => offsets.end() + 1,
-            _ => start + (end - start) / pieces * piece,
-        };
-        for passed in 0..pieces as usize {
-            let piece = direction.index(passed, pieces as usize) as u64;
-            self.tasks.push(Task {
-                files: vec![file.clone()],
-                offsets: boundary(piece)..=boundary(piece + 1) - 1,
-                clock_rises,
-                is_first: passed == 0,
-            });
-        }
-        self.divided.push(file.clone());
+        Ok(Self {
+            threads: threads.min(tasks.len()).max(1),
+            idle: far.into_iter().chain(outside).cloned().collect(),
+            tasks,
+            entries,
+        })
     }
 
     /// Whether damage has come to light. Pieces found through a broken list may have gaps between.
     pub fn is_outdated(&self) -> bool {
-        self.divided.iter().any(|file| file.repair().is_some())
+        let is_damaged = |file: &JournalFile| file.repair().is_some();
+        let mut pieces = self.tasks.iter().filter(|task| task.is_piece);
+        pieces.any(|task| task.files.iter().any(is_damaged))
     }
+}
+
+/// Cuts up a healthy file, or the `offsets` that a search by its clock has found.
+fn pieces(
+    file: &JournalFile,
+    offsets: Option<RangeInclusive<u64>>,
+    piece_size: u64,
+    direction: Direction,
+) -> impl Iterator<Item = Task> {
+    let clock_rises = offsets.is_some();
+    let offsets = offsets.unwrap_or(WHOLE_FILE);
+    let (start, end) = populated(file, &offsets);
+    let count = end.saturating_sub(start).div_ceil(piece_size).max(1);
+    let boundary = move |piece| match piece {
+        0 => *offsets.start(),
+        _ if piece == count => offsets.end() + 1,
+        _ => start + (end - start) / count * piece,
+    };
+    (0..count as usize).map(move |passed| {
+        let piece = direction.index(passed, count as usize) as u64;
+        Task {
+            files: vec![file.clone()],
+            offsets: boundary(piece)..=boundary(piece + 1) - 1,
+            clock_rises,
+            is_first: passed == 0,
+            is_piece: true,
+        }
+    })
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::buckets::Buckets;
 use super::dictionary::ABSENT;
-use super::items::SOURCE_TIME;
+use super::items::{SOURCE_TIME, Visited};
 use super::pass::Pass;
 use super::plan::{self, Task};
 use super::tally::RowTally;
@@ -25,6 +25,8 @@ const GRAIN: u64 = 64;
 const LONGEST_PIECE: u64 = 64 << 20;
 /// Finding a piece in one value's list costs about as much as traversing this many entries.
 const ENTRIES_PER_VALUE: u64 = 32;
+/// A piece that pays for fewer lists than this is traversed without a look at the indexes.
+const FEWEST_VALUES: u64 = 64;
 
 /// A mark's low bits are 1 more than its row's bucket, or 0 where there is no row.
 const BUCKET_BITS: u32 = 10;
@@ -45,17 +47,29 @@ pub(super) struct Marks {
 /// What one field's lists come to.
 #[derive(Default)]
 struct FieldCounts<'a> {
+    /// Each with its number of rows.
     values: Vec<(DataObject<'a>, u64)>,
     repeats: u64,
-    /// For the histogram: a place in `values` or none, a bucket, and a number of rows.
-    cells: Vec<(Option<usize>, u16, u32)>,
+    cells: Vec<Cell>,
 }
 
-fn add_cell(cells: &mut Vec<(Option<usize>, u16, u32)>, value: Option<usize>, mark: u16) {
+/// The rows of one value in one bucket of the histogram.
+struct Cell {
+    /// A place in [`FieldCounts::values`], or none for rows without the field.
+    value: Option<usize>,
+    bucket: u16,
+    rows: u32,
+}
+
+fn add_cell(cells: &mut Vec<Cell>, value: Option<usize>, mark: u16) {
     let bucket = (mark & BUCKET) - 1;
     match cells.last_mut() {
-        Some(last) if (last.0, last.1) == (value, bucket) => last.2 += 1,
-        _ => cells.push((value, bucket, 1)),
+        Some(last) if (last.value, last.bucket) == (value, bucket) => last.rows += 1,
+        _ => cells.push(Cell {
+            value,
+            bucket,
+            rows: 1,
+        }),
     }
 }
 
@@ -179,16 +193,15 @@ fn values_to_count<'a>(
     }
     let mut room = u64::MAX;
     if query.strategy == Strategy::Auto {
-        let size = |(start, end): (u64, u64)| end.saturating_sub(start) as f64;
-        let share = size(plan::populated(file, &task.offsets))
-            / size(plan::populated(file, &(0..=u64::MAX)));
+        let size = |offsets| plan::populated_size(file, offsets) as f64;
+        let share = size(&task.offsets) / size(&plan::WHOLE_FILE);
         let rows = match task.clock_rises {
             true => file.header().n_entries,
             false => plan::entries_within(file, &pass.commit_times),
         };
         room = (rows as f64 * share) as u64 / ENTRIES_PER_VALUE;
         // The lists of all values are long beside the rows that a filter leaves.
-        if pass.selection.is_some() || room < 64 {
+        if pass.selection.is_some() || room < FEWEST_VALUES {
             return Ok(None);
         }
     }
@@ -245,7 +258,8 @@ impl Worker<'_> {
         };
         let offsets = start..=end;
         let forwards = Direction::Forward;
-        let examined = pass.walk(&task.files, &offsets, forwards, watch, |file, entry| {
+        let examined = pass.walk(&task.files, &offsets, forwards, watch, |visited| {
+            let Visited { file, entry, .. } = visited;
             if pass.row_times.contains(&entry.realtime)
                 && let Some(mark) = marks.at(entry.offset)
             {
@@ -287,7 +301,12 @@ impl Worker<'_> {
             for (&id, (_, rows)) in ids.iter().zip(counts.values) {
                 self.values.add(id, rows);
             }
-            for (value, bucket, rows) in counts.cells {
+            for Cell {
+                value,
+                bucket,
+                rows,
+            } in counts.cells
+            {
                 let id = value.map_or(ABSENT, |value| ids[value]);
                 self.values.add_to_bucket(id, bucket, rows);
             }

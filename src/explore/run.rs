@@ -1,26 +1,17 @@
-//! From a query to its passes, and from their tallies to the answer.
+//! From a query to its passes.
 
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use foldhash::HashMap;
-
 use super::buckets::Buckets;
-use super::dictionary::{self, ABSENT, UNSAMPLED, ValueId};
-use super::page::Candidate;
 use super::pass::Pass;
 use super::plan::Plan;
-use super::tally::ValueTally;
-use super::worker::Worker;
-use super::{
-    Bucket, Control, Counts, Exploration, Facet, Histogram, MISSING, Progress, Query, Row,
-    StopReason, Strategy,
-};
+use super::sampling::Sampling;
+use super::{Control, Exploration, Facet, Progress, Query, StopReason, Strategy, answer};
 use crate::file::{JournalFile, admit_thread};
 use crate::reader::Selection;
-use crate::{Cursor, Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Answers `query` for the entries of `files` that `selection` leaves.
 pub(crate) fn explore_files(
@@ -105,7 +96,7 @@ impl Run<'_, '_> {
     fn answer(&mut self, plan: &Plan, query: &Query) -> Result<Exploration> {
         let is_apart = |name: &String| query.exclude_own_filter && query.is_filtered(name);
         let (apart, together): (Vec<_>, Vec<_>) = query.facets.iter().cloned().partition(is_apart);
-        let pages_apart = query.limit > 0 && Pass::budget(query, plan).is_some();
+        let pages_apart = query.limit > 0 && Sampling::of(query, plan.entries).is_some();
         self.passes = self.passes_done + 1 + apart.len() + usize::from(pages_apart);
 
         let page = Query {
@@ -158,7 +149,7 @@ impl Run<'_, '_> {
         if self.stopped.is_none() {
             plan.idle.iter().for_each(|file| worker.survey(file));
         }
-        self.finish(worker)
+        answer::assemble(worker, self.files)
     }
 
     /// The bounds of the query and the reader, and where those are open, of the files.
@@ -178,103 +169,4 @@ impl Run<'_, '_> {
         };
         start..=end.max(start)
     }
-
-    fn finish(&self, worker: Worker<'_>) -> Result<Exploration> {
-        let (pass, mut values) = (worker.pass, worker.values);
-        let mut statistics = worker.rows.statistics;
-        let (candidates, next_time) = worker.rows.page.finish();
-        let rows = self.read_rows(&candidates)?;
-        statistics.vanished = (candidates.len() - rows.len()) as u64;
-
-        let (mut facets, mut histogram) = (Vec::new(), None);
-        for (field, name) in pass.dictionary.names.iter().enumerate() {
-            let ids = pass.dictionary.take(field);
-            if pass.charts(field) {
-                histogram = Some(Histogram {
-                    field: name.clone(),
-                    buckets: fill_buckets(pass.buckets, &ids, &mut values),
-                });
-                if !pass.query.facets.contains(name) {
-                    continue;
-                }
-            }
-            let mut counts: Counts = ids
-                .into_iter()
-                .map(|(value, id)| (value, values.count(id)))
-                .filter(|&(_, count)| count > 0 || pass.query.list_unmatched_values)
-                .collect();
-            let unlisted = values.count(dictionary::unlisted(field));
-            let present = counts.values().sum::<u64>() + unlisted - values.repeats[field];
-            let absent = (statistics.matched - statistics.unsampled).saturating_sub(present);
-            if absent > 0 {
-                *counts.entry(MISSING.into()).or_default() += absent;
-            }
-            facets.push(Facet {
-                field: name.clone(),
-                counts,
-                unlisted,
-            });
-        }
-        Ok(Exploration {
-            rows,
-            next_time,
-            facets,
-            histogram,
-            fields: worker.fields,
-            statistics,
-            stopped: None,
-        })
-    }
-
-    fn read_rows(&self, candidates: &[Candidate]) -> Result<Vec<Row>> {
-        let by_serial = self.files.iter().map(|file| (file.serial(), file));
-        let files: HashMap<u64, &JournalFile> = by_serial.collect();
-        let mut items = crate::file::Row::default();
-        let mut odometer = crate::file::Odometer::default();
-        let mut rows = Vec::with_capacity(candidates.len());
-        for Candidate { time, file, entry } in candidates {
-            let mut file = std::borrow::Cow::Borrowed(files[file]);
-            if entry.end > file.arena().bytes.len() {
-                file.to_mut().extend()?;
-            }
-            let mut payloads = Vec::with_capacity(file.arena().items(entry).len());
-            odometer.visit(&file, entry.offset);
-            items.load(entry);
-            items.visit(&file, |payload| payloads.push(payload.to_vec()))?;
-            if file.arena().still_holds(entry) {
-                rows.push(Row {
-                    time: *time,
-                    cursor: Cursor::of(file.header().seqnum_id, entry),
-                    path: file.path(),
-                    payloads,
-                });
-            }
-        }
-        Ok(rows)
-    }
-}
-
-fn fill_buckets(
-    layout: Buckets,
-    ids: &HashMap<Arc<[u8]>, ValueId>,
-    tally: &mut ValueTally,
-) -> Vec<Bucket> {
-    let empty = |index| Bucket {
-        start: layout.start_of(index),
-        end: layout.start_of(index + 1),
-        ..Bucket::default()
-    };
-    let mut buckets: Vec<Bucket> = (0..layout.count).map(empty).collect();
-    let missing = Arc::from(MISSING);
-    let mut values: HashMap<_, _> = ids.iter().map(|(value, &id)| (id, value)).collect();
-    values.insert(ABSENT, &missing);
-    for ((id, bucket), rows) in tally.take_cells() {
-        let bucket = &mut buckets[usize::from(bucket)];
-        *match values.get(&id) {
-            Some(&value) => bucket.counts.entry(Arc::clone(value)).or_default(),
-            None if id == UNSAMPLED => &mut bucket.unsampled,
-            None => &mut bucket.unlisted,
-        } += rows;
-    }
-    buckets
 }

@@ -2,22 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::ops::{ControlFlow, RangeInclusive};
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::dictionary::UNSAMPLED;
-use super::items::Items;
+use super::items::{Items, Visited};
 use super::page::Page;
 use super::pass::Pass;
-use super::plan::{PROBED, Task, header_times};
+use super::plan::{Task, header_times};
 use super::postings::Marks;
+use super::probe::PROBED;
+use super::sampling::Sampler;
 use super::tally::{RowTally, ValueTally};
 use crate::file::JournalFile;
-use crate::format::EntryObject;
-use crate::reader::{FileCursor, Merge};
 use crate::{Direction, Result};
-
-/// How many entries are read between two looks at whether to stop.
-const WATCH_INTERVAL: u64 = 4096;
 
 pub(super) struct Worker<'a> {
     pub pass: &'a Pass<'a>,
@@ -26,66 +22,7 @@ pub(super) struct Worker<'a> {
     pub fields: BTreeSet<String>,
     pub marks: Marks,
     items: Items,
-    /// How many rows sampling is still to count, and how many to pass over after those.
-    claimed: u64,
-    skips: u64,
-}
-
-impl Pass<'_> {
-    /// Visits the entries of a task that pass the filters and were committed in time. Gives the number
-    /// of entries looked at.
-    #[inline(always)]
-    pub fn walk(
-        &self,
-        files: &[JournalFile],
-        offsets: &RangeInclusive<u64>,
-        direction: Direction,
-        watch: &mut dyn FnMut(),
-        mut visit: impl FnMut(&JournalFile, &EntryObject) -> Result<ControlFlow<()>>,
-    ) -> Result<u64> {
-        let cursor = |file: &JournalFile| FileCursor::new(file.clone(), self.selection.clone());
-        let ends = [*offsets.start(), *offsets.end()].map(|end| direction.ordinal(end));
-        let (first, last) = (ends[direction.index(0, 2)], ends[direction.index(1, 2)]);
-        let mut merge = Merge::new(files.iter().map(cursor).collect());
-        let is_merged = files.len() > 1;
-        if is_merged {
-            merge.rewind(direction)?;
-        } else {
-            merge.cursors[0].restart(direction);
-            merge.cursors[0].jump(first);
-        }
-        let mut examined = 0;
-        loop {
-            let next = match is_merged {
-                true => next_merged(&mut merge)?,
-                false => merge.cursors[0].advance()?.map(|entry| (0, entry)),
-            };
-            let Some((slot, entry)) = next else { break };
-            if direction.ordinal(entry.offset) > last {
-                break;
-            }
-            examined += 1;
-            if self.commit_times.contains(&entry.realtime)
-                && visit(&merge.cursors[slot].file, &entry)?.is_break()
-            {
-                break;
-            }
-            if examined % WATCH_INTERVAL == 0 {
-                self.examined.fetch_add(WATCH_INTERVAL, Relaxed);
-                watch();
-                if self.is_stopped.load(Relaxed) {
-                    break;
-                }
-            }
-        }
-        self.examined.fetch_add(examined % WATCH_INTERVAL, Relaxed);
-        Ok(examined)
-    }
-}
-
-#[inline(never)]
-fn next_merged(merge: &mut Merge) -> Result<Option<(usize, EntryObject)>> {
-    merge.next()
+    sampler: Sampler,
 }
 
 impl<'a> Worker<'a> {
@@ -99,9 +36,8 @@ impl<'a> Worker<'a> {
             values: ValueTally::new(pass.dictionary.names.len()),
             fields: BTreeSet::new(),
             marks: Marks::default(),
-            items: Items::new(pass.plan.entries),
-            claimed: 0,
-            skips: 0,
+            items: Items::new(),
+            sampler: Sampler::default(),
         }
     }
 
@@ -133,13 +69,11 @@ impl<'a> Worker<'a> {
     /// Whether the headers show that no entry of `task` is needed.
     fn is_past_page(&mut self, task: &Task) -> bool {
         let query = self.pass.query;
-        let mut is_past = |file| {
-            header_times(file, query).is_some_and(|times| {
-                let ends = [*times.start(), *times.end()];
-                self.rows.page.turns_away(ends[query.direction.index(0, 2)])
-            })
+        let is_past = |file: &JournalFile| {
+            header_times(file.header(), query.slack)
+                .is_some_and(|times| self.rows.page.turns_away(query.direction.ends(&times).0))
         };
-        query.passes_over() && task.files.iter().all(&mut is_past)
+        query.passes_over() && query.trust_headers && task.files.iter().all(is_past)
     }
 
     fn traverse(
@@ -158,7 +92,11 @@ impl<'a> Worker<'a> {
         let passes_over = query.passes_over();
         let needs_items =
             query.source_time || !query.search.is_empty() || !pass.dictionary.names.is_empty();
-        let examined = pass.walk(&task.files, offsets, direction, watch, |file, entry| {
+        if needs_items {
+            self.items.turn_to(&task.files, pass.plan.entries);
+        }
+        let examined = pass.walk(&task.files, offsets, direction, watch, |visited| {
+            let Visited { file, entry, .. } = visited;
             if passes_over && self.rows.page.turns_away(entry.realtime) {
                 return Ok(match task.clock_rises {
                     true => ControlFlow::Break(()),
@@ -167,11 +105,20 @@ impl<'a> Worker<'a> {
             }
             if !needs_items {
                 self.rows.add(entry.realtime, file, entry);
-            } else if (pass.sampling.is_none() || !self.leaves_unsampled(file, entry))
-                && let Some((time, values)) = self.items.row(pass, &mut self.values, file, entry)?
+            } else if let Some(sampling) = &pass.sampling
+                // Only its source time can tell whether an entry in the slack is a row at all.
+                && entry.realtime <= *pass.row_times.end()
+                && self.sampler.skips(sampling)
             {
-                self.rows.add(time, file, entry);
-                self.values.add_row(pass, values, pass.buckets.index(time));
+                self.add_unsampled(visited);
+            } else {
+                if pass.selection.is_none() {
+                    file.prefetch_rows(entry.offset, direction);
+                }
+                if let Some((time, values)) = self.items.row(pass, &mut self.values, visited)? {
+                    self.rows.add(time, file, entry);
+                    self.values.add_row(pass, values, pass.buckets.index(time));
+                }
             }
             Ok(ControlFlow::Continue(()))
         })?;
@@ -179,30 +126,11 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    /// Whether sampling passes over `entry`, which is then counted by its commit time alone.
-    fn leaves_unsampled(&mut self, file: &JournalFile, entry: &EntryObject) -> bool {
-        /// Rows are claimed from the shared budget in batches.
-        const BATCH: u64 = 256;
-        let pass = self.pass;
-        let (exact, stride) = pass.sampling.unwrap_or_default();
-        // Only its source time can tell whether an entry in the slack is a row at all.
-        if entry.realtime > *pass.row_times.end() {
-            return false;
-        }
-        if self.claimed == 0 && self.skips == 0 {
-            let claimed = pass.sampled.fetch_add(BATCH, Relaxed);
-            self.claimed = exact.saturating_sub(claimed).clamp(1, BATCH);
-            self.skips = if claimed >= exact { stride - 1 } else { 0 };
-        }
-        if self.claimed > 0 {
-            self.claimed -= 1;
-            return false;
-        }
-        self.skips -= 1;
+    /// Counts a row by its commit time alone.
+    fn add_unsampled(&mut self, Visited { file, entry, .. }: Visited) {
         self.rows.add(entry.realtime, file, entry);
         self.rows.statistics.unsampled += 1;
-        let bucket = pass.buckets.index(entry.realtime);
+        let bucket = self.pass.buckets.index(entry.realtime);
         self.values.add_to_bucket(UNSAMPLED, bucket, 1);
-        true
     }
 }

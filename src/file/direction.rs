@@ -1,6 +1,7 @@
 //! Forwards and backwards, so that each rule is written once for both.
 
 use std::cmp::Ordering;
+use std::ops::RangeInclusive;
 
 /// Which way to read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,6 +41,14 @@ impl Direction {
         match self {
             Self::Forward => order,
             Self::Backward => order.reverse(),
+        }
+    }
+
+    /// The end of `range` that is met first, and the other.
+    pub(crate) fn ends(self, range: &RangeInclusive<u64>) -> (u64, u64) {
+        match self {
+            Self::Forward => (*range.start(), *range.end()),
+            Self::Backward => (*range.end(), *range.start()),
         }
     }
 

@@ -126,6 +126,14 @@ impl JournalFile {
         self.prefetch(offset.wrapping_add(64));
     }
 
+    /// Starts to load the entry at `offset` and its new values, which lie just before it.
+    #[inline(always)]
+    pub fn prefetch_row(&self, offset: u64) {
+        for line in -5..3 {
+            self.prefetch(offset.wrapping_add_signed(line * 64));
+        }
+    }
+
     /// Starts to load about one entry's worth of the file, a few entries beyond `offset`. An entry's
     /// new values lie just before it, so a scan of payloads needs nearly every byte.
     #[inline(always)]

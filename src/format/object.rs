@@ -63,7 +63,7 @@ impl Layout {
 
     /// The offset that an item or slot starts with.
     #[inline(always)]
-    fn link_in(self, bytes: &[u8]) -> u64 {
+    pub fn link_in(self, bytes: &[u8]) -> u64 {
         match self {
             Self::Regular => u64_at(bytes, 0),
             Self::Compact => u32_at(bytes, 0).into(),

@@ -12,6 +12,7 @@
 //! assert_eq!(body["data"].as_array().unwrap().len(), 5);
 //! ```
 
+mod boots;
 mod chart;
 mod defaults;
 mod facets;

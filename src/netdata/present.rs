@@ -1,11 +1,12 @@
 //! How values are shown.
 
 use std::borrow::Cow;
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 
 use foldhash::HashMap;
 
 use super::Function;
+use super::boots::Boots;
 use super::sources::Files;
 
 /// Each list is by number, with `-` for a number that has no name.
@@ -88,8 +89,7 @@ fn capabilities(mask: &str) -> Option<String> {
 /// Shows the values of one response, and remembers what it had to look up.
 pub(super) struct Presentation<'a> {
     function: &'a Function,
-    files: &'a Files,
-    boot_times: OnceCell<HashMap<Vec<u8>, u64>>,
+    boots: RefCell<Boots<'a>>,
     /// By whether it is a group, and its number.
     accounts: RefCell<HashMap<(bool, u32), Option<String>>>,
 }
@@ -98,8 +98,7 @@ impl<'a> Presentation<'a> {
     pub fn new(function: &'a Function, files: &'a Files) -> Self {
         Self {
             function,
-            files,
-            boot_times: OnceCell::new(),
+            boots: Boots::new(files).into(),
             accounts: RefCell::default(),
         }
     }
@@ -132,8 +131,7 @@ impl<'a> Presentation<'a> {
                 (beside(&self.explain(field, raw, Place::Label)?) + "  ").into()
             }
             ("_BOOT_ID", Place::Label) => {
-                let times = self.boot_times.get_or_init(|| self.files.boot_times());
-                date(*times.get(raw.as_bytes())?, 0)?.into()
+                date(self.boots.borrow_mut().start_of(raw.as_bytes())?, 0)?.into()
             }
             ("_CAP_EFFECTIVE", _) => beside(&capabilities(raw)?).into(),
             ("_SOURCE_REALTIME_TIMESTAMP", _) => {

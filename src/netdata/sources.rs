@@ -6,14 +6,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use serde_json::{Value, json};
 
 use super::present;
 use super::request::Request;
-use crate::file::{Context, JournalFile, Payloads, admit_thread};
-use crate::format::{Fault, SECOND};
-use crate::{DamagePolicy, Error, Notice, NoticeKind, split_payload};
+use crate::explore::comes_near;
+use crate::file::{Context, JournalFile, admit_thread};
+use crate::format::SECOND;
+use crate::{DamagePolicy, Error, Notice, NoticeKind};
 
 const ALL: u64 = 1;
 const LOCAL: u64 = 2;
@@ -34,7 +35,7 @@ const GROUPS: [(&str, u64); 7] = [
 ];
 
 /// A file takes part if its times come this close to the window.
-const MARGIN: u64 = 120 * SECOND;
+pub(super) const MARGIN: u64 = 120 * SECOND;
 
 /// The sources that a request selects, or that a file is in.
 pub(super) struct Sources {
@@ -154,36 +155,15 @@ impl Files {
     /// The files of the selected sources whose times come near the window.
     pub fn selected(&self, request: &Request) -> Vec<JournalFile> {
         let takes_part = |found: &&Found| {
-            let header = found.file.header();
-            let (head, tail) = (header.head_entry_realtime, header.tail_entry_realtime);
-            // If the clock went back, the ends say nothing about what lies between them.
-            let is_near = head > tail
-                || tail.saturating_add(MARGIN) >= *request.window.start()
-                    && head.saturating_sub(MARGIN) <= *request.window.end();
-            is_near && found.sources.meets(&request.sources)
+            comes_near(found.file.header(), MARGIN, &request.window)
+                && found.sources.meets(&request.sources)
         };
         let selected = self.found.iter().filter(takes_part);
         selected.map(|found| found.file.clone()).collect()
     }
 
-    /// The time of the earliest entry for each value of `_BOOT_ID`.
-    pub fn boot_times(&self) -> HashMap<Vec<u8>, u64> {
-        let mut times = HashMap::default();
-        let mut note = |file: &JournalFile| -> Result<(), Fault> {
-            let (mut boots, mut payloads) = (file.values(b"_BOOT_ID")?, Payloads::default());
-            while let Some(data) = boots.next(file)? {
-                let time = file.arena().entry(data.first_entry)?.realtime;
-                let boot = split_payload(payloads.of(&data)?).1.to_vec();
-                let earliest = times.entry(boot).or_insert(time);
-                *earliest = time.min(*earliest);
-            }
-            Ok(())
-        };
-        for found in &self.found {
-            // A boot whose start is not found is shown by its ID.
-            let _ = note(&found.file);
-        }
-        times
+    pub fn all(&self) -> impl Iterator<Item = &JournalFile> {
+        self.found.iter().map(|found| &found.file)
     }
 
     /// How many files were left out, and all that was skipped or mended.

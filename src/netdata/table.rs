@@ -185,7 +185,7 @@ fn process(row: &Row) -> String {
 /// one shown is the next page's anchor, so none is moved as far as a row that is still to come.
 fn shown_times(request: &Request, found: &Exploration) -> Vec<u64> {
     let ordinal = |time| request.direction.ordinal(time);
-    let window_end = ordinal(*request.window.start()).max(ordinal(*request.window.end()));
+    let window_end = ordinal(request.direction.ends(&request.window).1);
     let furthest = found
         .next_time
         .map_or(window_end, |next| window_end.min(ordinal(next) - 1));

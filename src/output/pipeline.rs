@@ -24,8 +24,6 @@ const WRITE_SIZE: usize = 256 << 10;
 const LARGEST_BUFFER: usize = 4 << 20;
 const LARGEST_BATCH: usize = 2048;
 const PREFETCH_DISTANCE: usize = 4;
-const CACHE_LINE: u64 = 64;
-const NEW_VALUES_SIZE: u64 = 5 * CACHE_LINE;
 
 /// Which entries [`Formatter::print`] takes from a reader. The default is all that follow.
 #[derive(Clone, Copy, Debug)]
@@ -206,11 +204,7 @@ impl<'a> Pipeline<'a> {
         let (mut printed, mut bytes) = (0, 0);
         for (index, (place, entry)) in batch.entries.iter().enumerate() {
             if let Some((place, ahead)) = batch.entries.get(index + PREFETCH_DISTANCE) {
-                // An entry's new values lie just before it.
-                let start = ahead.offset.saturating_sub(NEW_VALUES_SIZE);
-                for offset in (start..=ahead.offset + 2 * CACHE_LINE).step_by(CACHE_LINE as usize) {
-                    batch.files[*place].prefetch(offset);
-                }
+                batch.files[*place].prefetch_row(ahead.offset);
             }
             match formatter.entry(&batch.files[*place], entry, text) {
                 Ok(counts) => printed += u64::from(counts),

@@ -48,7 +48,7 @@ pub(crate) use open::wraps_reader;
 pub use open::{Bounds, DirectoryReader, FileReader, ReaderOptions};
 pub(crate) use plan::Selection;
 pub use summary::Boot;
-pub(crate) use summary::{Span, group_by_spans};
+pub(crate) use summary::group_by_spans;
 pub(crate) use unique::{FieldNames, UniqueValues};
 
 use crate::file::{Context, JournalFile, Row};

@@ -32,6 +32,18 @@ pub(crate) struct Span {
 }
 
 impl FileCursor {
+    /// The boots of [`Self::spans`], for fewer page faults.
+    pub fn boots(&mut self) -> Result<Vec<Id128>> {
+        match self.despite_damage(|cursor| Ok(cursor.boot_ids()?.to_vec()))? {
+            Some(boots) if !boots.is_empty() => Ok(boots),
+            _ => Ok(self
+                .spans(0)?
+                .iter()
+                .map(|span| span.first.boot_id)
+                .collect()),
+        }
+    }
+
     pub fn spans(&mut self, slot: usize) -> Result<Vec<Span>> {
         let spans = self.despite_damage(|cursor| {
             let mut spans = Vec::new();

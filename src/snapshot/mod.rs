@@ -257,7 +257,7 @@ impl View {
         payloads: &mut Payloads,
         visit: &mut impl FnMut(&mut SnapshotEntry<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        const PREFETCH_DISTANCE: usize = 16;
+        const PREFETCH_DISTANCE: usize = 8;
         let arena = self.file.arena();
         let (mut previous, mut odometer) = (0, Odometer::default());
         for index in 0..list.len() {
@@ -274,7 +274,7 @@ impl View {
             previous = entry.offset;
             odometer.visit(&self.file, entry.offset);
             self.file
-                .prefetch(list.peek(arena, index + PREFETCH_DISTANCE));
+                .prefetch_row(list.peek(arena, index + PREFETCH_DISTANCE));
             visit(&mut SnapshotEntry {
                 view: self,
                 entry,

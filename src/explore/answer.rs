@@ -1,0 +1,116 @@
+//! From the tallies of a pass to its answer.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::buckets::Buckets;
+use super::dictionary::{self, ABSENT, UNSAMPLED, ValueId};
+use super::page::Candidate;
+use super::tally::ValueTally;
+use super::worker::Worker;
+use super::{Bucket, Counts, Exploration, Facet, Histogram, MISSING, Row};
+use crate::file::{JournalFile, Odometer};
+use crate::{Cursor, Result};
+
+/// `worker` holds the sum of all threads' work on `files`.
+pub(super) fn assemble(worker: Worker<'_>, files: &[JournalFile]) -> Result<Exploration> {
+    let (pass, mut values) = (worker.pass, worker.values);
+    let mut statistics = worker.rows.statistics;
+    let (candidates, next_time) = worker.rows.page.finish();
+    let rows = read_rows(&candidates, files)?;
+    statistics.vanished = (candidates.len() - rows.len()) as u64;
+
+    let (mut facets, mut histogram) = (Vec::new(), None);
+    for (field, name) in pass.dictionary.names.iter().enumerate() {
+        let ids = pass.dictionary.take(field);
+        if pass.charts(field) {
+            histogram = Some(Histogram {
+                field: name.clone(),
+                buckets: fill_buckets(pass.buckets, &ids, &mut values),
+            });
+            if !pass.query.facets.contains(name) {
+                continue;
+            }
+        }
+        let mut counts: Counts = ids
+            .into_iter()
+            .map(|(value, id)| (value, values.count(id)))
+            .filter(|&(_, count)| count > 0 || pass.query.list_unmatched_values)
+            .collect();
+        let unlisted = values.count(dictionary::unlisted(field));
+        let present = counts.values().sum::<u64>() + unlisted - values.repeats[field];
+        let absent = (statistics.matched - statistics.unsampled).saturating_sub(present);
+        if absent > 0 {
+            *counts.entry(MISSING.into()).or_default() += absent;
+        }
+        facets.push(Facet {
+            field: name.clone(),
+            counts,
+            unlisted,
+        });
+    }
+    Ok(Exploration {
+        rows,
+        next_time,
+        facets,
+        histogram,
+        fields: worker.fields,
+        statistics,
+        stopped: None,
+    })
+}
+
+/// Leaves out the entries that their files have lost meanwhile.
+fn read_rows(candidates: &[Candidate], files: &[JournalFile]) -> Result<Vec<Row>> {
+    let by_serial = files.iter().map(|file| (file.serial(), file));
+    let files: HashMap<u64, &JournalFile> = by_serial.collect();
+    let mut items = crate::file::Row::default();
+    let mut odometer = Odometer::default();
+    let mut rows = Vec::with_capacity(candidates.len());
+    for Candidate { time, file, entry } in candidates {
+        let mut file = Cow::Borrowed(files[file]);
+        if entry.end > file.arena().bytes.len() {
+            file.to_mut().extend()?;
+        }
+        let mut payloads = Vec::with_capacity(file.arena().items(entry).len());
+        odometer.visit(&file, entry.offset);
+        items.load(entry);
+        items.visit(&file, |payload| payloads.push(payload.to_vec()))?;
+        if file.arena().still_holds(entry) {
+            rows.push(Row {
+                time: *time,
+                cursor: Cursor::of(file.header().seqnum_id, entry),
+                path: file.path(),
+                payloads,
+            });
+        }
+    }
+    Ok(rows)
+}
+
+fn fill_buckets(
+    layout: Buckets,
+    ids: &HashMap<Arc<[u8]>, ValueId>,
+    tally: &mut ValueTally,
+) -> Vec<Bucket> {
+    let empty = |index| Bucket {
+        start: layout.start_of(index),
+        end: layout.start_of(index + 1),
+        ..Bucket::default()
+    };
+    let mut buckets: Vec<Bucket> = (0..layout.count).map(empty).collect();
+    let missing = Arc::from(MISSING);
+    let mut values: HashMap<_, _> = ids.iter().map(|(value, &id)| (id, value)).collect();
+    values.insert(ABSENT, &missing);
+    for ((id, bucket), rows) in tally.take_cells() {
+        let bucket = &mut buckets[usize::from(bucket)];
+        *match values.get(&id) {
+            Some(&value) => bucket.counts.entry(Arc::clone(value)).or_default(),
+            None if id == UNSAMPLED => &mut bucket.unsampled,
+            None => &mut bucket.unlisted,
+        } += rows;
+    }
+    buckets
+}
