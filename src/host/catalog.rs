@@ -213,8 +213,13 @@ fn padded(language: &[u8]) -> [u8; LANGUAGE_SIZE] {
     std::array::from_fn(|at| language.get(at).copied().unwrap_or(0))
 }
 
+/// The name of the process's `LC_MESSAGES` locale, as [`Catalog::text`] takes it.
+///
+/// ```
+/// assert_eq!(journalkit::host::catalog::current_locale(), "C");
+/// ```
 #[allow(unsafe_code)]
-fn current_locale() -> String {
+pub fn current_locale() -> String {
     // SAFETY: a NULL locale only asks. The answer is NULL or a string, and is copied at once.
     unsafe {
         let name = libc::setlocale(libc::LC_MESSAGES, std::ptr::null());

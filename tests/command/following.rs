@@ -179,8 +179,8 @@ fn a_cursor_file_loses_nothing_at_the_end_of_a_window() {
         )
     };
     assert_eq!(
-        [run("-U @1700000001"), run("-n 0"), run("")],
-        ["0\n1\n", "", "2\n3\n"]
+        ["-n +0", "--count -n +0", "-U @1700000001", "-n 0", ""].map(run),
+        ["", "0\n", "0\n1\n", "", "2\n3\n"]
     );
 }
 

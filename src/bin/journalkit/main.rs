@@ -1,36 +1,24 @@
 //! The `journalkit` command: journalctl's options and output.
+//!
+//! `options` reads the command line, and `query` opens the reader that it describes. Then `show`
+//! prints entries, `explore` draws them, or one of `actions` does something else.
 
-mod access;
-mod cursor_file;
+mod actions;
 mod explore;
-mod explore_chart;
-mod explore_json;
-mod explore_screen;
-mod getopt;
-mod header;
-mod interruption;
-mod listing;
-mod manual;
-mod matches;
 mod options;
+mod pager;
 mod query;
-mod runs;
 mod show;
 mod system;
 mod terminal;
-mod time;
-mod units;
-mod vacuum;
-mod values;
-mod verify;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::FromArgMatches;
 
-use options::{Action, Options};
+use options::{Options, getopt};
 
 /// Prints one line to standard error. Names in it are untrusted, so it is made safe.
 fn warn(message: impl std::fmt::Display) {
@@ -48,7 +36,7 @@ fn main() -> ExitCode {
         warn(format_args!("{error:#}"));
         ExitCode::FAILURE
     });
-    terminal::wait_for_pager();
+    pager::wait();
     status
 }
 
@@ -68,28 +56,5 @@ fn run() -> Result<ExitCode> {
     }
     let mut options = Options::from_arg_matches(&parsed)?;
     let action = options.settle(&parsed)?;
-    let options = &options;
-    match action {
-        Action::Show => return show::run(options),
-        Action::Verify => return verify::run(options),
-        Action::FieldNames => listing::field_names(options),
-        Action::FieldValues => listing::field_values(options),
-        Action::Boots => listing::boots(options),
-        Action::Invocations => listing::invocations(options),
-        Action::Namespaces => listing::namespaces(options),
-        Action::Catalog { in_full } => listing::catalog(options, in_full),
-        Action::DiskUsage => listing::disk_usage(options),
-        Action::NewId => listing::new_id(),
-        Action::Modes => listing::modes(),
-        Action::Facilities => listing::facilities(options),
-        Action::Header => header::run(options),
-        Action::Vacuum => vacuum::run(options),
-        Action::Generate(kind) => manual::generate(kind),
-        Action::Refused(option) => {
-            bail!(
-                "--{option} is not supported, since journalkit only reads files: use journalctl --{option}"
-            )
-        }
-    }?;
-    Ok(ExitCode::SUCCESS)
+    action.run(&options)
 }

@@ -1,4 +1,4 @@
-//! The C library's locale, time, glob and user functions, so that each means what it does to
+//! The C library's locale, time, glob and signal functions, so that each means what it does to
 //! journalctl.
 
 #![allow(unsafe_code)]
@@ -53,12 +53,6 @@ pub fn decimal_mark() -> String {
     locale_item(libc::RADIXCHAR).unwrap_or_else(|| ".".into())
 }
 
-pub fn message_locale() -> String {
-    adopt_locale();
-    // SAFETY: NULL only asks, and the answer is a C string.
-    unsafe { owned(libc::setlocale(libc::LC_MESSAGES, std::ptr::null())) }.unwrap_or_default()
-}
-
 /// The paths that fit a shell pattern, or the pattern itself if none does.
 pub fn expand(pattern: &OsStr) -> Vec<PathBuf> {
     adopt_locale();
@@ -92,25 +86,14 @@ pub fn fits(pattern: &[u8], name: &[u8]) -> bool {
     }
 }
 
-pub fn user_id(name: &str) -> Option<u32> {
-    // SAFETY: the answer is NULL or valid until the next call, and only this thread makes one.
-    unsafe { libc::getpwnam(c_text(name).as_ptr()).as_ref() }.map(|user| user.pw_uid)
-}
-
-pub fn group_name(id: u32) -> Option<String> {
-    // SAFETY: as above.
-    unsafe { owned(libc::getgrgid(id).as_ref()?.gr_name) }
-}
-
 pub fn break_down(seconds: libc::time_t, utc: bool) -> libc::tm {
     // SAFETY: zeros are a valid `tm`, and both pointers are to live values.
     unsafe {
         let mut parts = std::mem::zeroed();
-        (if utc {
-            libc::gmtime_r
-        } else {
-            libc::localtime_r
-        })(&seconds, &mut parts);
+        match utc {
+            true => libc::gmtime_r(&seconds, &mut parts),
+            false => libc::localtime_r(&seconds, &mut parts),
+        };
         parts
     }
 }

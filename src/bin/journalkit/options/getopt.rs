@@ -8,8 +8,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use clap::{Arg, Command};
 
-use crate::options::Lines;
-use crate::runs::Choice;
+use super::Lines;
+use crate::query::Choice;
 
 /// The option with this name, or the only one whose name starts so.
 fn find_long<'a>(command: &'a Command, name: &[u8]) -> Option<&'a Arg> {

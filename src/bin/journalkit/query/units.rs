@@ -168,9 +168,8 @@ impl Manager {
                 dump.push(from(&[uid, 0])?);
             } else {
                 dump.push(Filter::equals("MESSAGE_ID", COREDUMP_MESSAGE_ID)?);
-                let dumper = is_this_machine
-                    .then(|| system::user_id("systemd-coredump"))
-                    .flatten();
+                let dumper = is_this_machine.then(|| uzers::get_user_by_name("systemd-coredump"));
+                let dumper = dumper.flatten().map(|user| user.uid());
                 dump.extend(dumper.map(|dumper| from(&[dumper, 0])).transpose()?);
             }
             ways.push(Filter::all(dump));

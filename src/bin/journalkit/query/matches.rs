@@ -1,21 +1,16 @@
 //! Turns the options of a [`Query`] into a reader's matches.
 
 use std::ffi::{OsStr, OsString};
-use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use journalkit::{Filter, Id128, Reader, host, split_payload};
 
-use crate::query::{MatchArgs, Query};
-use crate::runs::{Choice, Runs, boot_filter, invocation_filter, require};
-use crate::units::{self, Manager, Reach};
-use crate::values;
-
-/// The kernel keeps this much of a program's name.
-const COMMAND_LENGTH: usize = 15;
+use super::runs::{Choice, Runs, boot_filter, invocation_filter, require};
+use super::units::{self, Manager, Reach};
+use super::{MatchArgs, Query, paths};
+use crate::options::values;
 
 impl MatchArgs {
     pub fn facilities(&self) -> Result<Vec<String>> {
@@ -30,6 +25,25 @@ impl MatchArgs {
             .filter(|name| !name.is_empty())
             .map(number)
             .collect()
+    }
+
+    /// One filter for each option that stands for the values of one field.
+    fn field_filters(&self) -> Result<Vec<Filter>> {
+        let transports = self.dmesg.then(|| "kernel".into()).into_iter();
+        let priorities = self.priority.clone().into_iter().flatten();
+        let priorities = priorities.map(|level| level.to_string().into());
+        let facilities = self.facilities()?.into_iter().map(Into::into);
+        let fields: [(_, Vec<OsString>); _] = [
+            ("_TRANSPORT", transports.collect()),
+            ("SYSLOG_IDENTIFIER", self.identifier.clone()),
+            ("PRIORITY", priorities.collect()),
+            ("SYSLOG_FACILITY", facilities.collect()),
+        ];
+        let mut filters = Vec::new();
+        for (name, values) in fields.iter().filter(|(_, values)| !values.is_empty()) {
+            filters.push(Filter::one_of(name, values.iter().map(|it| it.as_bytes()))?);
+        }
+        Ok(filters)
     }
 }
 
@@ -112,37 +126,13 @@ impl Query {
             filters.extend(boot.map(boot_filter).transpose()?);
             filters.extend(self.unit_filter(reader, quiet)?);
         }
-        let matches = &self.matches;
-        let priorities = matches.priority.clone().into_iter().flatten();
-        let fields: [(_, Vec<OsString>); 4] = [
-            (
-                "_TRANSPORT",
-                matches.dmesg.then(|| "kernel".into()).into_iter().collect(),
-            ),
-            ("SYSLOG_IDENTIFIER", matches.identifier.clone()),
-            (
-                "PRIORITY",
-                priorities.map(|level| level.to_string().into()).collect(),
-            ),
-            (
-                "SYSLOG_FACILITY",
-                matches.facilities()?.into_iter().map(Into::into).collect(),
-            ),
-        ];
-        for (name, values) in fields.iter().filter(|(_, values)| !values.is_empty()) {
-            filters.push(Filter::one_of(
-                name,
-                values.iter().map(|value| value.as_bytes()),
-            )?);
+        for filter in filters.into_iter().chain(self.matches.field_filters()?) {
+            require(reader, filter)?;
         }
-        filters
-            .into_iter()
-            .try_for_each(|filter| require(reader, filter))?;
-
-        for group in matches
-            .terms
+        let terms = &self.matches.terms;
+        for group in terms
             .split(|term| term == "+")
-            .filter(|_| !matches.terms.is_empty())
+            .filter(|_| !terms.is_empty())
         {
             ensure!(!group.is_empty(), "\"+\" must stand between two matches");
             for term in group {
@@ -162,7 +152,7 @@ impl Query {
                 self.source.root().is_none(),
                 "a path cannot be matched under --root"
             );
-            return add_path(reader, &Path::new(term).canonicalize()?);
+            return paths::add_matches(reader, &Path::new(term).canonicalize()?);
         }
         ensure!(
             term.as_bytes().contains(&b'='),
@@ -177,90 +167,4 @@ impl Query {
             _ => reader.add_match(term.as_bytes()),
         }?)
     }
-}
-
-fn add_path(reader: &mut Reader, path: &Path) -> Result<()> {
-    let mut add =
-        |name: &str, value: &[u8]| reader.add_match([name.as_bytes(), b"=", value].concat());
-    let metadata = path.metadata()?;
-    let kind = metadata.file_type();
-    if kind.is_block_device() || kind.is_char_device() {
-        let class = if kind.is_block_device() {
-            "block"
-        } else {
-            "char"
-        };
-        let (major, minor) = (
-            rustix::fs::major(metadata.rdev()),
-            rustix::fs::minor(metadata.rdev()),
-        );
-        let device = Path::new(&format!("/sys/dev/{class}/{major}:{minor}")).canonicalize();
-        for name in device
-            .context("the kernel does not list this device")?
-            .ancestors()
-            .flat_map(device_names)
-        {
-            add("_KERNEL_DEVICE", name.as_bytes())?;
-        }
-        return Ok(add("_BOOT_ID", &host::boot_id()?.to_hex())?);
-    }
-    ensure!(
-        kind.is_file() && metadata.mode() & 0o111 != 0,
-        "it is neither a program nor a device; -i and -D read journals"
-    );
-    let Some(interpreter) = interpreter(path) else {
-        return Ok(add("_EXE", path.as_os_str().as_bytes())?);
-    };
-    let name = path.file_name().unwrap_or_default().as_bytes();
-    add("_COMM", &name[..name.len().min(COMMAND_LENGTH)])?;
-    // Where a link led at the time is unknown.
-    if !interpreter.is_symlink() {
-        add("_EXE", interpreter.as_os_str().as_bytes())?;
-    }
-    Ok(())
-}
-
-/// The program that a script's first line names.
-fn interpreter(script: &Path) -> Option<PathBuf> {
-    let mut start = Vec::new();
-    std::fs::File::open(script)
-        .ok()?
-        .take(4096)
-        .read_to_end(&mut start)
-        .ok()?;
-    let line = start
-        .strip_prefix(b"#!")?
-        .split(|&byte| byte == b'\n')
-        .next()?;
-    let word = line
-        .split(u8::is_ascii_whitespace)
-        .find(|word| !word.is_empty())?;
-    Some(OsStr::from_bytes(word).into())
-}
-
-/// What the kernel calls the device in this directory of sysfs when it logs.
-fn device_names(directory: &Path) -> Vec<String> {
-    let last_part = |path: &Path| {
-        path.file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
-    };
-    let Ok(subsystem) = directory
-        .join("subsystem")
-        .read_link()
-        .map(|link| last_part(&link))
-    else {
-        return Vec::new();
-    };
-    let class = if subsystem == "block" { 'b' } else { 'c' };
-    let number = std::fs::read_to_string(directory.join("dev"))
-        .map(|number| format!("{class}{}", number.trim()));
-    [format!(
-        "+{subsystem}:{}",
-        last_part(directory).replace('!', "/")
-    )]
-    .into_iter()
-    .chain(number)
-    .collect()
 }

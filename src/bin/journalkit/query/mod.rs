@@ -1,5 +1,11 @@
 //! The options that say which entries to read, and the reader that they describe.
 
+mod access;
+mod matches;
+mod paths;
+mod runs;
+mod units;
+
 use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::os::fd::AsFd;
@@ -11,8 +17,11 @@ use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueHint};
 use journalkit::{Bounds, DamagePolicy, Namespaces, Reader, ReaderOptions, Scope};
 
-use crate::runs::Choice;
-use crate::{access, system, time, values, warn};
+pub use access::is_denial;
+pub use runs::{Choice, Runs, require, rewind};
+
+use crate::options::{time, values};
+use crate::{system, warn};
 
 /// Sources, matches and times together. Flatten it into a command, and call [`Query::open`].
 #[derive(Args)]
@@ -114,6 +123,12 @@ impl SourceArgs {
     pub fn root(&self) -> Option<&Path> {
         let is_elsewhere = |root: &&Path| !root.as_os_str().is_empty() && *root != Path::new("/");
         self.root.as_deref().map(Path::new).filter(is_elsewhere)
+    }
+
+    /// Where an absolute path of the system under `--root` is.
+    pub fn under_root(&self, path: &str) -> PathBuf {
+        let root = self.root().unwrap_or(Path::new("/"));
+        root.join(path.trim_start_matches('/'))
     }
 
     /// Whether this is the journal of the running system.

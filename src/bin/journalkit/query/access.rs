@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use journalkit::{Notice, NoticeKind, Reader};
 
-use crate::{system, warn};
+use crate::warn;
 
 /// An ordinary user is denied every system file, and there can be hundreds.
 const MOST_DENIALS_NAMED: usize = 3;
@@ -40,7 +40,10 @@ fn reading_groups(path: &Path) -> Vec<u32> {
 
 pub fn remedy<'a>(paths: impl IntoIterator<Item = &'a Path>) -> String {
     let groups: BTreeSet<u32> = paths.into_iter().flat_map(reading_groups).collect();
-    let name = |id: u32| system::group_name(id).unwrap_or_else(|| id.to_string());
+    let name = |id: u32| match uzers::get_group_by_gid(id) {
+        Some(group) => group.name().to_string_lossy().into_owned(),
+        None => id.to_string(),
+    };
     match Vec::from_iter(groups.into_iter().map(name)).join(" or ") {
         names if names.is_empty() => {
             "no group grants access (on most systems systemd-journal does): run as root".into()

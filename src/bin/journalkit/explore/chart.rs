@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use journalkit::explore::{Bucket, Histogram};
 use journalkit::output::{terminal_safe, timestamp};
 
-use crate::explore_screen::{Color, Screen, commonest, grouped, priority};
+use super::screen::{Color, Screen, commonest, grouped, priority};
+use crate::options::time::SECOND;
 
 const HEIGHT: usize = 8;
 /// The heights that one character cell can show.
@@ -14,12 +15,43 @@ const EIGHTHS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇'
 const TEXTURES: [char; 6] = ['█', '▓', '▒', '░', ':', '·'];
 const ASCII_TEXTURES: [char; 6] = ['#', '*', '+', '=', ':', '.'];
 /// The room for the counts beside the bars, and the axis.
-pub const MARGIN: usize = 11;
+const MARGIN: usize = 11;
 /// The round numbers of seconds between two times on the axis.
 const TICK_INTERVALS: [u64; 14] = [
     5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 43_200, 86_400, 172_800,
 ];
-const DAY: u64 = 86_400_000_000;
+const DAY: u64 = 86_400 * SECOND;
+
+/// How buckets are joined into bars, and bars stretched over the columns.
+struct Bars<'a> {
+    buckets: &'a [Bucket],
+    /// Buckets in a bar.
+    joined: usize,
+    count: usize,
+    columns: usize,
+}
+
+impl<'a> Bars<'a> {
+    fn new(buckets: &'a [Bucket], columns: usize) -> Self {
+        let joined = buckets.len().div_ceil(columns);
+        let count = buckets.len().div_ceil(joined);
+        Self {
+            buckets,
+            joined,
+            count,
+            columns,
+        }
+    }
+
+    fn at(&self, column: usize) -> usize {
+        column * self.count / self.columns
+    }
+
+    /// The time that one bar covers.
+    fn duration(&self) -> u64 {
+        (self.buckets[0].end - self.buckets[0].start) * self.joined as u64
+    }
+}
 
 /// One layer of the bars.
 struct Series {
@@ -84,7 +116,7 @@ fn stack(counts: impl Iterator<Item = u64>, tallest: u64, steps: usize) -> Vec<u
 }
 
 fn span(microseconds: u64) -> String {
-    let seconds = microseconds / 1_000_000;
+    let seconds = microseconds / SECOND;
     let units = [(86_400, "d"), (3600, "h"), (60, "min")];
     let whole = units
         .into_iter()
@@ -94,6 +126,11 @@ fn span(microseconds: u64) -> String {
 }
 
 impl Screen<'_> {
+    /// A round width gives up to about twice as many buckets as are asked for.
+    pub fn target_buckets(&self) -> usize {
+        (self.columns - MARGIN) / 2 - 1
+    }
+
     fn texture(&self, layer: usize) -> char {
         match (self.is_utf8, self.has_colors) {
             (true, true) => '█',
@@ -124,88 +161,78 @@ impl Screen<'_> {
             [rest @ .., last] if last.counts.is_empty() && last.unlisted == 0 => rest,
             all => all,
         };
+        let bars = Bars::new(buckets, self.columns - MARGIN);
         let mut series = series(&histogram.field, buckets);
-        let room = self.columns - MARGIN;
-        let joined = buckets.len().div_ceil(room);
         for layer in &mut series {
-            layer.counts = layer
-                .counts
-                .chunks(joined)
-                .map(|it| it.iter().sum())
-                .collect();
+            let sums = layer.counts.chunks(bars.joined).map(|it| it.iter().sum());
+            layer.counts = sums.collect();
         }
-        let bars = buckets.len().div_ceil(joined);
+        let caption = format!("{} every {}", histogram.field, span(bars.duration()));
+        [
+            self.plot(&bars, &series),
+            self.axis(&bars),
+            self.legend(&series, &caption),
+        ]
+        .concat()
+    }
+
+    fn plot(&self, bars: &Bars, series: &[Series]) -> Vec<String> {
         let counts = |bar: usize| series.iter().map(move |layer| layer.counts[bar]);
-        let tallest = (0..bars).map(|bar| counts(bar).sum()).max().unwrap_or(0);
-        let per_cell = if self.is_utf8 && self.has_colors {
-            8
-        } else {
-            1
-        };
-        let stacks: Vec<_> = (0..bars)
-            .map(|bar| stack(counts(bar), tallest, HEIGHT * per_cell))
-            .collect();
-        let bar_at = |column: usize| column * bars / room;
-
-        let [edge, corner, rule, tick] = match self.is_utf8 {
-            true => ["│", "└", "─", "┬"],
-            false => ["|", "+", "-", "+"],
-        };
-        let mut lines = Vec::new();
-        for level in (0..HEIGHT).rev() {
-            let label = if level == HEIGHT - 1 {
-                grouped(tallest)
-            } else {
-                String::new()
-            };
-            let label = self.fit_right(&label, MARGIN - 2);
-            let cells = (0..room).map(|column| {
-                let steps = stacks[bar_at(column)].chunks(per_cell).nth(level);
-                self.cell(&series, steps.unwrap_or_default())
+        let tallest = (0..bars.count)
+            .map(|bar| counts(bar).sum())
+            .max()
+            .unwrap_or(0);
+        let has_eighths = self.is_utf8 && self.has_colors;
+        let per_cell = if has_eighths { 8 } else { 1 };
+        let stacks = (0..bars.count).map(|bar| stack(counts(bar), tallest, HEIGHT * per_cell));
+        let stacks = Vec::from_iter(stacks);
+        let edge = if self.is_utf8 { "│" } else { "|" };
+        let line = |level: usize| {
+            let label = (level == HEIGHT - 1).then(|| grouped(tallest));
+            let label = self.fit_right(&label.unwrap_or_default(), MARGIN - 2);
+            let cells = (0..bars.columns).map(|column| {
+                let steps = stacks[bars.at(column)].chunks(per_cell).nth(level);
+                self.cell(series, steps.unwrap_or_default())
             });
-            lines.push(self.dim(format!("{label} {edge}")) + &cells.collect::<String>());
-        }
+            self.dim(format!("{label} {edge}")) + &cells.collect::<String>()
+        };
+        (0..HEIGHT).rev().map(line).collect()
+    }
 
-        let (start, end) = (buckets[0].start, buckets[buckets.len() - 1].end);
+    /// The line below the bars, and the times at its ticks.
+    fn axis(&self, bars: &Bars) -> Vec<String> {
+        let [corner, rule, tick] = match self.is_utf8 {
+            true => ["└", "─", "┬"],
+            false => ["+", "-", "+"],
+        };
+        let (buckets, step) = (bars.buckets, bars.duration());
         // Parts of "Tue 2023-11-14 22:13:20 UTC".
-        let shown = match end - start {
+        let shown = match buckets[buckets.len() - 1].end - buckets[0].start {
             ..DAY => 15..23,
             length if length < 90 * DAY => 9..20,
             _ => 4..14,
         };
-        let step = (buckets[0].end - buckets[0].start) * joined as u64;
-        let is_roomy = |bars_apart: u64| bars_apart as usize * room / bars > shown.len() + 3;
-        let intervals = TICK_INTERVALS
-            .into_iter()
-            .map(|seconds| seconds * 1_000_000);
-        let interval = intervals
-            .filter(|it| it.is_multiple_of(step))
-            .find(|it| is_roomy(it / step));
+        let is_roomy = |apart: u64| apart as usize * bars.columns / bars.count > shown.len() + 3;
+        let mut intervals = TICK_INTERVALS.into_iter().map(|seconds| seconds * SECOND);
+        let interval = intervals.find(|it| it.is_multiple_of(step) && is_roomy(it / step));
         let (mut axis, mut times) = (String::new(), String::new());
-        for column in 0..room {
-            let time = buckets[bar_at(column) * joined].start;
-            let has_tick = (column == 0 || bar_at(column) != bar_at(column - 1))
+        for column in 0..bars.columns {
+            let time = buckets[bars.at(column) * bars.joined].start;
+            let has_tick = (column == 0 || bars.at(column) != bars.at(column - 1))
                 && interval.is_none_or(|interval| time % interval < step)
-                && (times.len()..=room - shown.len()).contains(&column);
+                && (times.len()..=bars.columns - shown.len()).contains(&column);
             axis += if has_tick { tick } else { rule };
             if has_tick {
                 let time = timestamp(time, self.options.utc);
-                times = format!(
-                    "{times:column$}{}   ",
-                    time.get(shown.clone()).unwrap_or("")
-                );
+                let time = time.get(shown.clone()).unwrap_or("");
+                times = format!("{times:column$}{time}   ");
             }
         }
-        lines.push(self.dim(format!(
-            "{} {corner}{axis}",
-            self.fit_right("0", MARGIN - 2)
-        )));
-        lines.push(self.dim(format!("{:MARGIN$}{}", "", times.trim_end())));
-        lines.extend(self.legend(
-            &series,
-            &format!("{} every {}", histogram.field, span(step)),
-        ));
-        lines
+        let zero = self.fit_right("0", MARGIN - 2);
+        vec![
+            self.dim(format!("{zero} {corner}{axis}")),
+            self.dim(format!("{:MARGIN$}{}", "", times.trim_end())),
+        ]
     }
 
     fn legend(&self, series: &[Series], caption: &str) -> Vec<String> {

@@ -1,24 +1,32 @@
 //! The command line. The help, the manual page and the completions are all made from it.
+//!
+//! Options that choose entries are in `query`, since `explore` has them too. What options imply for
+//! one another is in `settle`. One that does something instead of printing entries also needs a row
+//! in `actions`.
+
+pub mod getopt;
+mod refused;
+mod settle;
+pub mod time;
+pub mod values;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use clap::parser::ValueSource;
-use clap::{ArgMatches, Args, Parser, ValueHint};
+use clap::{Args, CommandFactory, Parser, ValueHint};
 use journalkit::output::Mode;
+use journalkit::{Direction, Reader};
 
-use crate::query::Query;
-use crate::runs::Choice;
-use crate::{manual, time, values};
-
-const DEFAULT_LINES: u64 = 10;
-const PAGER_END_LINES: u64 = 1000;
+use crate::actions::manual;
+use crate::pager;
+use crate::query::{self, Query};
+use crate::terminal::Terminal;
+use refused::RefusedArgs;
 
 /// The options, and the `explore` subcommand.
 pub fn command() -> clap::Command {
-    use clap::CommandFactory;
     Options::command().subcommand(crate::explore::Options::command())
 }
 
@@ -203,61 +211,6 @@ pub struct ActionArgs {
     refused: RefusedArgs,
 }
 
-/// journalctl's options that need a daemon, or change the system.
-#[derive(Args)]
-struct RefusedArgs {
-    #[arg(long, hide = true)]
-    sync: bool,
-    #[arg(long, hide = true)]
-    flush: bool,
-    #[arg(long, hide = true)]
-    rotate: bool,
-    #[arg(long, hide = true)]
-    relinquish_var: bool,
-    #[arg(long, hide = true)]
-    smart_relinquish_var: bool,
-    #[arg(long, hide = true)]
-    setup_keys: bool,
-    #[arg(long, hide = true)]
-    update_catalog: bool,
-    #[arg(long, hide = true, short = 'M')]
-    machine: Option<OsString>,
-    #[arg(long, hide = true)]
-    image: Option<OsString>,
-    #[arg(long, hide = true, value_parser = values::boolean)]
-    synchronize_on_exit: Option<bool>,
-    // These three only modify the ones above.
-    #[arg(long, hide = true)]
-    image_policy: Option<OsString>,
-    #[arg(long, hide = true, value_parser = time::span)]
-    interval: Option<u64>,
-    #[arg(long, hide = true)]
-    force: bool,
-}
-
-impl RefusedArgs {
-    fn first(&self) -> Option<&'static str> {
-        let options = [
-            ("sync", self.sync),
-            ("flush", self.flush),
-            ("rotate", self.rotate),
-            ("relinquish-var", self.relinquish_var),
-            ("smart-relinquish-var", self.smart_relinquish_var),
-            ("setup-keys", self.setup_keys),
-            ("update-catalog", self.update_catalog),
-            ("machine", self.machine.is_some()),
-            ("image", self.image.is_some()),
-            (
-                "synchronize-on-exit",
-                self.synchronize_on_exit == Some(true),
-            ),
-        ];
-        options
-            .into_iter()
-            .find_map(|(name, is_given)| is_given.then_some(name))
-    }
-}
-
 fn mode_names() -> PossibleValuesParser {
     let names = Mode::NAMED.iter().map(|(name, _)| PossibleValue::new(name));
     PossibleValuesParser::new(names.chain([PossibleValue::new("help").hide(true)]))
@@ -281,46 +234,6 @@ impl Lines {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Action {
-    Show,
-    FieldNames,
-    FieldValues,
-    Boots,
-    Invocations,
-    Namespaces,
-    Catalog { in_full: bool },
-    Header,
-    DiskUsage,
-    Verify,
-    Vacuum,
-    NewId,
-    Modes,
-    Facilities,
-    Generate(manual::Kind),
-    Refused(&'static str),
-}
-
-/// The last of these on the command line decides.
-const ACTIONS: [(&str, Action); 16] = [
-    ("fields", Action::FieldNames),
-    ("field", Action::FieldValues),
-    ("list_boots", Action::Boots),
-    ("list_invocations", Action::Invocations),
-    ("list_namespaces", Action::Namespaces),
-    ("list_catalog", Action::Catalog { in_full: false }),
-    ("dump_catalog", Action::Catalog { in_full: true }),
-    ("header", Action::Header),
-    ("disk_usage", Action::DiskUsage),
-    ("verify", Action::Verify),
-    ("verify_key", Action::Verify),
-    ("verify_index", Action::Verify),
-    ("vacuum_size", Action::Vacuum),
-    ("vacuum_files", Action::Vacuum),
-    ("vacuum_time", Action::Vacuum),
-    ("new_id128", Action::NewId),
-];
-
 impl OutputArgs {
     fn modes(&self) -> impl Iterator<Item = Mode> {
         let named = |name: &String| Mode::NAMED.into_iter().find(|(known, _)| known == name);
@@ -333,6 +246,13 @@ impl OutputArgs {
 }
 
 impl PositionArgs {
+    pub fn direction(&self) -> Direction {
+        match self.reverse {
+            true => Direction::Backward,
+            false => Direction::Forward,
+        }
+    }
+
     pub fn limit(&self) -> Option<u64> {
         match self.lines? {
             Lines::All => None,
@@ -349,119 +269,15 @@ impl PositionArgs {
 }
 
 impl Options {
-    /// Fills in what the options imply, refuses what contradicts, and says what is to be done.
-    pub fn settle(&mut self, parsed: &ArgMatches) -> Result<Action> {
-        if self.output.output.iter().any(|name| name == "help") {
-            return Ok(Action::Modes);
-        } else if self
-            .query
-            .matches
-            .facility
-            .iter()
-            .any(|name| name == "help")
-        {
-            return Ok(Action::Facilities);
-        } else if let Some(kind) = self.actions.generate {
-            return Ok(Action::Generate(kind));
-        } else if let Some(option) = self.actions.refused.first() {
-            return Ok(Action::Refused(option));
-        }
-        let given = ACTIONS
-            .iter()
-            .filter(|(id, _)| parsed.value_source(id) == Some(ValueSource::CommandLine));
-        let action = given
-            .max_by_key(|(id, _)| parsed.index_of(id))
-            .map_or(Action::Show, |&(_, action)| action);
-        if matches!(action, Action::FieldNames | Action::FieldValues) {
-            ensure!(
-                !self.limits_entries(),
-                "-F and -N list the whole journal, and take no option that selects entries"
-            );
-        }
-        self.fill_in();
-        self.check(action)?;
-        // How far back the last N matches lie is unknown, so they come newest first.
-        let position = &mut self.position;
-        position.reverse |= self.search.grep.is_some()
-            && matches!(position.lines, Some(Lines::Last(_)))
-            && !position.follow;
-        Ok(action)
+    /// All files of the source, with no match applied.
+    pub fn open(&self) -> Result<Reader> {
+        self.query.source.open(query::snapshot(), self.output.quiet)
     }
 
-    fn limits_entries(&self) -> bool {
-        let Self { query, search, .. } = self;
-        let matches = &query.matches;
-        let lists = [
-            &matches.unit,
-            &matches.user_unit,
-            &matches.identifier,
-            &search.exclude_identifier,
-        ];
-        lists.iter().any(|list| !list.is_empty())
-            || query.boot().or(query.invocation()).is_some()
-            || query.time.since.or(query.time.until).is_some()
-            || matches.dmesg
-            || matches.priority.is_some()
-            || matches.facility.iter().any(|name| !name.is_empty())
-            || search.grep.is_some()
-            || self.position.cursors() > 0
-    }
-
-    fn fill_in(&mut self) {
-        let Self {
-            query,
-            position,
-            output,
-            ..
-        } = self;
-        let is_for_programs =
-            |mode: Mode| mode.is_json() || matches!(mode, Mode::Export | Mode::Cat);
-        output.quiet = output.quiet || output.modes().any(is_for_programs);
-        if position.no_tail {
-            position.lines = Some(Lines::All);
-        } else if position.follow && query.time.since.is_none() {
-            position.lines.get_or_insert(Lines::Last(DEFAULT_LINES));
-        } else if position.pager_end {
-            position.lines.get_or_insert(Lines::Last(PAGER_END_LINES));
-        }
-        if (position.follow || position.pager_end) && !query.source.merge {
-            query.matches.boot.get_or_insert(Choice::LAST);
-        }
-    }
-
-    fn check(&self, action: Action) -> Result<()> {
-        let Self {
-            query, position, ..
-        } = self;
-        query.check()?;
-        ensure!(
-            position.cursors() + usize::from(query.time.since.is_some()) <= 1,
-            "give only one of --since, --cursor, --after-cursor and --cursor-file"
-        );
-        ensure!(
-            !(position.follow && position.reverse),
-            "--follow cannot be combined with --reverse"
-        );
-        ensure!(
-            !(position.follow && self.output.count),
-            "--follow cannot be combined with --count"
-        );
-        ensure!(
-            !(query.source.merge && action == Action::Boots),
-            "--list-boots cannot be combined with --merge"
-        );
-        if action == Action::Show {
-            ensure!(
-                !(matches!(position.lines, Some(Lines::First(_)))
-                    && (position.reverse || position.follow)),
-                "--lines=+N cannot be combined with --reverse or --follow"
-            );
-        } else if let Some(term) = query.matches.terms.first() {
-            ensure!(
-                matches!(action, Action::Catalog { .. }),
-                "\"{}\" is out of place: matches apply only to printing entries",
-                term.display()
-            );
+    /// Starts the pager, unless it is not wanted.
+    pub fn page(&self, terminal: &Terminal) -> Result<()> {
+        if !self.output.no_pager {
+            pager::start(terminal, self.position.pager_end)?;
         }
         Ok(())
     }

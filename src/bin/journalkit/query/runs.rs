@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use journalkit::{Direction, Filter, Id128, Reader};
 
-use crate::values;
+use crate::options::values;
 
 const INVOCATION_FIELDS: [&str; 4] = [
     "_SYSTEMD_INVOCATION_ID",
@@ -87,6 +87,13 @@ pub fn rewind(reader: &mut Reader, direction: Direction) {
 }
 
 impl Runs {
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Self::Boots => "boot",
+            Self::Invocations { .. } => "invocation",
+        }
+    }
+
     /// Selects the entries of the run `id`, or of all runs.
     fn select(&self, reader: &mut Reader, id: Option<Id128>) -> Result<()> {
         reader.clear_matches();
@@ -193,11 +200,7 @@ impl Runs {
         found
             .and_then(|runs| runs.last().map(|run| run.id).or(from))
             .with_context(|| {
-                let noun = if let Self::Boots = self {
-                    "boot"
-                } else {
-                    "invocation"
-                };
+                let noun = self.noun();
                 let id = from.map(|id| id.to_string()).unwrap_or_default();
                 format!(
                     "the journal has no {noun} {id}{offset:+}; --list-{noun}s shows those it has"

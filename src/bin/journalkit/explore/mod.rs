@@ -1,5 +1,11 @@
 //! `journalkit explore`: what is going on in these logs?
 
+mod chart;
+mod facets;
+mod json;
+mod picture;
+mod screen;
+
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -7,10 +13,10 @@ use journalkit::Direction;
 use journalkit::explore::{Control, FieldMode, HistogramQuery, Query, Search};
 use journalkit::output::Mode;
 
-use crate::explore_screen::Screen;
 use crate::options::Lines;
 use crate::terminal::{Terminal, print};
-use crate::{explore_json, query, warn};
+use crate::{query, warn};
+use screen::Screen;
 
 pub const NAME: &str = "explore";
 
@@ -47,7 +53,7 @@ pub struct Options {
     lines: Lines,
     /// Show this many values of each field; JSON has all
     #[arg(long, value_name = "N", default_value_t = 6, help_heading = "Output")]
-    pub top: usize,
+    top: usize,
     /// Newest entry first
     #[arg(short, long, help_heading = "Output")]
     reverse: bool,
@@ -62,7 +68,7 @@ pub struct Options {
     output: Output,
     /// Print times in UTC
     #[arg(long, help_heading = "Output")]
-    pub utc: bool,
+    utc: bool,
     /// Leave out hints and the progress bar
     #[arg(short, long, help_heading = "Output")]
     quiet: bool,
@@ -91,7 +97,7 @@ fn field(text: &str) -> Result<String, journalkit::Error> {
 }
 
 impl Options {
-    pub fn names_facets(&self) -> bool {
+    fn names_facets(&self) -> bool {
         !self.facet.is_empty()
     }
 
@@ -160,7 +166,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     match options.output {
         Output::Text => print(screen.draw(&found)),
-        Output::Json => print(explore_json::render(&found, Mode::Json, &terminal)),
-        Output::JsonPretty => print(explore_json::render(&found, Mode::JsonPretty, &terminal)),
+        Output::Json => print(json::render(&found, Mode::Json, &terminal)),
+        Output::JsonPretty => print(json::render(&found, Mode::JsonPretty, &terminal)),
     }
 }

@@ -3,8 +3,8 @@
 use std::path::{Component, Path};
 use std::time::SystemTime;
 
+use super::values::quantity;
 use crate::system::{self, assemble, break_down, scan};
-use crate::values::quantity;
 
 pub const SECOND: u64 = 1_000_000;
 const MINUTE: u64 = 60 * SECOND;

@@ -1,0 +1,181 @@
+//! The actions that print a list.
+
+use std::io::{BufWriter, Write};
+use std::ops::ControlFlow;
+
+use anyhow::{Context, Result, ensure};
+use journalkit::output::{Mode, byte_size, is_printable, terminal_safe, timestamp};
+use journalkit::{Direction, Id128, Reader, host};
+
+use super::table::{self, Cell};
+use crate::options::{Lines, Options, values};
+use crate::query::Runs;
+use crate::terminal::{Output, Terminal, print};
+use crate::warn;
+
+/// Prints up to `limit` of the texts that `visit` supplies, one a line.
+fn print_each(
+    options: &Options,
+    limit: Option<u64>,
+    visit: impl FnOnce(&mut dyn FnMut(&[u8]) -> ControlFlow<()>) -> journalkit::Result<()>,
+) -> Result<()> {
+    let escapes = Terminal::detect().is_attached && !options.output.all;
+    let mut out = BufWriter::with_capacity(1 << 16, Output);
+    let (mut left, mut written) = (limit.unwrap_or(u64::MAX), Ok(()));
+    visit(&mut |text| {
+        if left == 0 || written.is_err() {
+            return ControlFlow::Break(());
+        }
+        left -= 1;
+        written = if escapes && !is_printable(text) {
+            writeln!(out, "{}", terminal_safe(text))
+        } else {
+            let end = memchr::memchr(0, text).unwrap_or(text.len());
+            out.write_all(&text[..end])
+                .and_then(|()| out.write_all(b"\n"))
+        };
+        ControlFlow::Continue(())
+    })?;
+    written
+        .and_then(|()| out.flush())
+        .context("cannot write the output")
+}
+
+pub fn field_names(options: &Options) -> Result<()> {
+    let reader = options.open()?;
+    print_each(options, None, |each| reader.visit_fields(each))
+}
+
+pub fn field_values(options: &Options) -> Result<()> {
+    let reader = options.open()?;
+    let name = options.actions.field.as_deref().unwrap_or_default();
+    print_each(options, options.position.limit(), |each| {
+        reader.visit_unique_values(name, each)
+    })
+}
+
+/// Prints a table of boots or invocations, and says how many there were.
+fn runs(options: &Options, reader: &mut Reader, runs: Runs) -> Result<usize> {
+    let (position, noun) = (&options.position, runs.noun());
+    let direction = match position.lines {
+        Some(Lines::Last(_)) => Direction::Backward,
+        _ => Direction::Forward,
+    };
+    let limit = position.limit().map_or(usize::MAX, |limit| limit as usize);
+    let mut runs = runs.list(reader, direction, limit)?;
+    ensure!(!runs.is_empty(), "no {noun} was found");
+    if direction == Direction::Backward {
+        runs.reverse();
+    }
+    let first_index = match position.lines {
+        Some(Lines::First(_)) => 1,
+        _ => 1 - runs.len() as i128,
+    };
+    let time = |time| Cell::number(timestamp(time, false), time.into());
+    let rows = runs.iter().zip(first_index..).map(|(run, index)| {
+        [
+            Cell::number(index.to_string(), index),
+            Cell::text(run.id.to_string()),
+            time(run.first_realtime),
+            time(run.last_realtime),
+        ]
+    });
+    let mut rows = Vec::from_iter(rows);
+    if position.reverse {
+        rows.reverse();
+    }
+    let (id_heading, id_key) = (format!("{} ID", noun.to_uppercase()), format!("{noun}_id"));
+    let headings = ["IDX", &id_heading, "FIRST ENTRY", "LAST ENTRY"];
+    let keys = ["index", &id_key, "first_entry", "last_entry"];
+    table::print(options, headings, keys, &rows)?;
+    Ok(rows.len())
+}
+
+pub fn boots(options: &Options) -> Result<()> {
+    let reader = &mut options.open()?;
+    let listed = runs(options, reader, Runs::Boots)?;
+    if !options.output.quiet && options.position.limit().is_none() {
+        let known = reader.unique_values("_BOOT_ID")?.len();
+        if known > listed {
+            warn(format_args!(
+                "only {listed} of {known} boots can be put in order; -F _BOOT_ID lists all"
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub fn invocations(options: &Options) -> Result<()> {
+    let reader = &mut options.open()?;
+    let unit = Some(options.query.only_unit(reader, options.output.quiet)?);
+    let boot = options.query.boot_id(reader)?;
+    runs(options, reader, Runs::Invocations { unit, boot }).map(drop)
+}
+
+pub fn namespaces(options: &Options) -> Result<()> {
+    let source = &options.query.source;
+    let path = source.under_root("/etc/machine-id");
+    let machine = std::fs::read_to_string(&path).with_context(|| path.display().to_string())?;
+    let prefix = format!("{}.", machine.trim().parse::<Id128>()?);
+    let mut names = Vec::new();
+    for directory in ["/var/log/journal", "/run/log/journal"] {
+        let Ok(entries) = source.under_root(directory).read_dir() else {
+            continue;
+        };
+        for name in entries.flatten().map(|entry| entry.file_name()) {
+            let name = name.to_str().and_then(|name| name.strip_prefix(&prefix));
+            let is_plain =
+                |name: &&str| !name.is_empty() && terminal_safe(name.as_bytes()) == *name;
+            names.extend(name.filter(is_plain).map(str::to_owned));
+        }
+    }
+    names.sort();
+    let rows: Vec<_> = names.into_iter().map(|name| [Cell::text(name)]).collect();
+    if !rows.is_empty() || options.output.mode().is_json() {
+        table::print(options, ["NAMESPACE"], ["namespace"], &rows)?;
+    } else if !options.output.quiet {
+        warn("no namespaces were found");
+    }
+    Ok(())
+}
+
+pub fn disk_usage(options: &Options) -> Result<()> {
+    let usage = byte_size(options.open()?.disk_usage());
+    print(format!(
+        "Archived and active journals take up {usage} in the file system.\n"
+    ))
+}
+
+pub fn new_id() -> Result<()> {
+    let id = host::random_id()?;
+    let hex = id.to_string();
+    let uuid = [
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..16],
+        &hex[16..20],
+        &hex[20..],
+    ]
+    .join("-");
+    let bytes = id.0.map(|byte| format!("{byte:02x}")).join(",");
+    let forms = [
+        format!("As string:\n{hex}\n"),
+        format!("As UUID:\n{uuid}\n"),
+        format!("As systemd-id128(1) macro:\n#define XYZ SD_ID128_MAKE({bytes})\n"),
+        format!("As Python constant:\n>>> import uuid\n>>> XYZ = uuid.UUID('{hex}')\n"),
+    ];
+    print(forms.join("\n"))
+}
+
+pub fn modes() -> Result<()> {
+    print(Mode::NAMED.map(|(name, _)| name).join("\n") + "\n")
+}
+
+pub fn facilities(options: &Options) -> Result<()> {
+    let heading = if options.output.quiet {
+        ""
+    } else {
+        "Available facilities:\n"
+    };
+    print(format!("{heading}{}\n", values::FACILITIES.join("\n")))
+}
