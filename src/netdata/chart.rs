@@ -1,5 +1,6 @@
 //! The histogram, in the shape of Netdata's charts.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -8,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::facets::{choices, cut};
-use super::json::{Array, Headed};
+use super::json::{Array, Headed, Object};
 use super::present::{Place, Presentation};
 use super::request::Request;
 use crate::explore::{Bucket, Exploration, Histogram};
@@ -97,7 +98,7 @@ struct Chart<T> {
 
 #[derive(Serialize)]
 struct Points<T> {
-    labels: Vec<String>,
+    labels: Value,
     point: Value,
     data: T,
 }
@@ -107,8 +108,97 @@ fn all_of(count: usize) -> Value {
     json!({"sl": count, "qr": count})
 }
 
+/// The dimensions, as the parts of a chart describe them.
+struct Described<'a> {
+    ids: Vec<Cow<'a, str>>,
+    names: Vec<Cow<'a, str>>,
+    /// Whether each has points.
+    is_queried: Vec<bool>,
+    each: Vec<Summary>,
+    whole: Summary,
+}
+
+impl<'a> Described<'a> {
+    fn new(field: &str, dimensions: &Dimensions<'a>, presentation: &Presentation) -> Self {
+        let (values, counts) = (dimensions.keys().copied(), dimensions.values());
+        let events = counts.clone().flatten().sum();
+        let name = |value| presentation.show(field, value, Place::Label);
+        Self {
+            ids: values.clone().map(String::from_utf8_lossy).collect(),
+            names: values.map(name).collect(),
+            is_queried: counts.clone().map(|it| !it.is_empty()).collect(),
+            each: counts
+                .clone()
+                .map(|it| Summary::of(it.iter(), events))
+                .collect(),
+            whole: Summary::of(counts.flatten(), events),
+        }
+    }
+
+    /// An array for each of their properties.
+    fn columns(&self) -> Value {
+        let across = |part: fn(&Summary) -> Value| self.each.iter().map(part).collect::<Value>();
+        json!({
+            "ids": self.ids,
+            "names": self.names,
+            "units": vec![UNITS; self.ids.len()],
+            "sts": {
+                "min": across(|it| it.min.into()),
+                "max": across(|it| it.max.into()),
+                "avg": across(|it| it.avg.into()),
+                "arp": vec![0; self.ids.len()],
+                "con": across(|it| it.con.into()),
+            },
+        })
+    }
+
+    fn summary(&self) -> Value {
+        let count = self.ids.len();
+        let summarized = |mut owner: Value, has_instances: bool| {
+            if count > 0 && has_instances {
+                owner["is"] = all_of(1);
+            }
+            if count > 0 {
+                owner["ds"] = all_of(count);
+            }
+            if self.whole.max > 0 {
+                owner["sts"] = json!(self.whole);
+            }
+            [owner]
+        };
+        let dimension = |place: usize| {
+            json!({
+                "id": self.ids[place],
+                "nm": self.names[place],
+                "ds": all_of(self.is_queried[place].into()),
+                "sts": self.each[place],
+                "pri": place,
+            })
+        };
+        let node =
+            json!({"mg": "default", "nm": NODE, "ni": 0, "st": {"ai": 0, "code": 200, "msg": ""}});
+        json!({
+            "nodes": summarized(node, true),
+            "contexts": summarized(json!({"id": NODE}), true),
+            "instances": summarized(json!({"id": NODE, "ni": 0}), false),
+            "dimensions": (0..count).map(dimension).collect::<Value>(),
+            "labels": [],
+            "alerts": [],
+        })
+    }
+
+    fn totals(&self) -> Value {
+        let mut totals = json!({"nodes": all_of(1)});
+        if !self.ids.is_empty() {
+            (totals["contexts"], totals["instances"]) = (all_of(1), all_of(1));
+            totals["dimensions"] = all_of(self.ids.len());
+        }
+        totals
+    }
+}
+
 pub(super) fn put(
-    body: &mut super::json::Object,
+    body: &mut Object,
     key: &str,
     request: &Request,
     found: &Exploration,
@@ -118,85 +208,22 @@ pub(super) fn put(
         return;
     };
     let (field, buckets) = (&histogram.field[..], &histogram.buckets);
-    let dimensions = dimensions(request, found, histogram);
-    let count = dimensions.len();
-    let ids: Vec<_> = dimensions
-        .keys()
-        .map(|id| String::from_utf8_lossy(id))
-        .collect();
-    let name = |id: &&[u8]| presentation.show(field, id, Place::Label).into_owned();
-    let names: Vec<_> = dimensions.keys().map(name).collect();
-    let points = dimensions.values().flatten();
-    let events = points.clone().sum();
-    let whole = Summary::of(points.clone(), events);
-    let each: Vec<_> = dimensions
-        .values()
-        .map(|it| Summary::of(it.iter(), events))
-        .collect();
-    let across = |part: fn(&Summary) -> Value| each.iter().map(part).collect::<Value>();
-    let described = json!({
-        "ids": ids,
-        "names": names,
-        "units": vec![UNITS; count],
-        "sts": {
-            "min": across(|it| it.min.into()),
-            "max": across(|it| it.max.into()),
-            "avg": across(|it| it.avg.into()),
-            "arp": vec![0; count],
-            "con": across(|it| it.con.into()),
-        },
-    });
-    let mut viewed = described.clone();
+    let dimensions = &dimensions(request, found, histogram);
+    let described = Described::new(field, dimensions, presentation);
+    let mut viewed = described.columns();
     viewed["grouped_by"] = json!(["dimension"]);
-    viewed["colors"] = vec![Value::Null; count].into();
-
-    let summarized = |mut owner: Value, has_instances: bool| {
-        if count > 0 && has_instances {
-            owner["is"] = all_of(1);
-        }
-        if count > 0 {
-            owner["ds"] = all_of(count);
-        }
-        if events > 0 {
-            owner["sts"] = json!(whole);
-        }
-        [owner]
-    };
-    let dimension = |(place, counts): (usize, &Vec<u64>)| {
-        let queried = all_of(usize::from(!counts.is_empty()));
-        json!({"id": ids[place], "nm": names[place], "ds": queried, "sts": each[place], "pri": place})
-    };
-    let node =
-        json!({"mg": "default", "nm": NODE, "ni": 0, "st": {"ai": 0, "code": 200, "msg": ""}});
-    let mut totals = json!({"nodes": all_of(1)});
-    if count > 0 {
-        (totals["contexts"], totals["instances"]) = (all_of(1), all_of(1));
-        totals["dimensions"] = all_of(count);
-    }
-
+    viewed["colors"] = vec![Value::Null; dimensions.len()].into();
     let width = ((buckets[0].end - buckets[0].start) / SECOND).max(1);
-    let dimensions = &dimensions;
+    let points: usize = dimensions.values().map(Vec::len).sum();
     let data = buckets.iter().enumerate().map(|(index, bucket)| {
-        let points = dimensions
-            .values()
-            .map(move |counts| (counts.get(index), 0, 0));
+        let points = dimensions.values().map(move |it| (it.get(index), 0, 0));
         Headed(bucket.start / 1000, points)
     });
     let chart = Chart {
-        summary: json!({
-            "nodes": summarized(node, true),
-            "contexts": summarized(json!({"id": NODE}), true),
-            "instances": summarized(json!({"id": NODE, "ni": 0}), false),
-            "dimensions": dimensions.values().enumerate().map(dimension).collect::<Value>(),
-            "labels": [],
-            "alerts": [],
-        }),
-        totals,
+        summary: described.summary(),
+        totals: described.totals(),
         result: Points {
-            labels: ["time".to_owned()]
-                .into_iter()
-                .chain(names.clone())
-                .collect(),
+            labels: json!(Headed("time", described.names.iter())),
             point: json!({"value": 0, "arp": 1, "pa": 2}),
             data: Array(data),
         },
@@ -204,8 +231,8 @@ pub(super) fn put(
             "tiers": 1,
             "update_every": width,
             "units": UNITS,
-            "dimensions": described,
-            "per_tier": [{"tier": 0, "queries": 1, "points": points.count(), "update_every": width}],
+            "dimensions": described.columns(),
+            "per_tier": [{"tier": 0, "queries": 1, "points": points, "update_every": width}],
         }),
         view: json!({
             "title": format!("Events Distribution by {field}"),
@@ -215,17 +242,11 @@ pub(super) fn put(
             "units": UNITS,
             "chart_type": "stackedBar",
             "dimensions": viewed,
-            "min": whole.min,
-            "max": whole.max,
+            "min": described.whole.min,
+            "max": described.whole.max,
         }),
         agents: json!([{"mg": "default", "nm": NODE, "now": request.now, "ai": 0}]),
     };
-    body.put(
-        key,
-        Named {
-            id: field,
-            name: field,
-            chart,
-        },
-    );
+    let (id, name) = (field, field);
+    body.put(key, Named { id, name, chart });
 }

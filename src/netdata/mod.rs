@@ -17,6 +17,7 @@ mod chart;
 mod defaults;
 mod facets;
 mod json;
+mod names;
 mod present;
 mod request;
 mod response;

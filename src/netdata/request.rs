@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use serde_json::{Value, json};
 
 use super::sources::Sources;
-use super::{Function, LONGEST_REQUEST, present};
+use super::{Function, LONGEST_REQUEST, names};
 use crate::explore::{Anchor, HistogramQuery, Query, Search};
 use crate::format::SECOND;
 use crate::{Direction, Error, ErrorKind, Result};
@@ -130,7 +130,7 @@ impl Request {
             if field == SOURCES {
                 sources = Sources::named(&values);
             } else if !values.is_empty() {
-                let raw = |value| present::raw_value(field, value).into_bytes();
+                let raw = |value| names::raw_value(field, value).into_bytes();
                 filters.insert(field.clone(), values.into_iter().map(raw).collect());
             }
         }

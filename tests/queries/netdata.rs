@@ -273,6 +273,36 @@ fn values_are_presented() {
 }
 
 #[test]
+fn a_boot_is_dated_by_its_first_entry_in_any_file() {
+    let directory = journals::directory();
+    // Each file's entries, as minutes and boots. The clock of the last goes back.
+    for (name, entries) in [
+        ("a", [(30, 1), (40, 2)]),
+        ("b", [(10, 1), (20, 1)]),
+        ("c", [(50, 2), (5, 3)]),
+        ("d", [(15, 3), (16, 3)]),
+    ] {
+        let record = |(minute, boot): (u64, u128)| {
+            Record::new(EPOCH + minute * 60 * SECOND, minute, boot).with("MESSAGE", "hello")
+        };
+        Format::TINY.write(
+            &directory.path().join(format!("{name}.journal")),
+            entries.map(record),
+        );
+    }
+    let response = ask(directory.path(), json!({"facets": ["_BOOT_ID"]}));
+    let options = response["facets"][0]["options"].as_array().unwrap();
+    assert_eq!(
+        Vec::from_iter(options.iter().map(|option| &option["name"])),
+        [
+            "2023-11-14T22:23:20Z",
+            "2023-11-14T22:18:20Z",
+            "2023-11-14T22:53:20Z"
+        ]
+    );
+}
+
+#[test]
 fn what_is_not_exact_is_said() {
     let directory = numbered(2000);
     let sampled = ask(directory.path(), json!({"sampling": 100, "last": 3}));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
@@ -31,6 +31,8 @@ struct Server<'a> {
     function: &'a Function,
     /// By transaction.
     calls: Mutex<HashMap<String, Open>>,
+    /// A call has ended, or is cancelled.
+    changed: Condvar,
 }
 
 pub fn serve(function: &Function) -> Result<()> {
@@ -54,6 +56,7 @@ pub fn serve(function: &Function) -> Result<()> {
     let server = Server {
         function,
         calls: Mutex::default(),
+        changed: Condvar::new(),
     };
     // Leaving the scope waits until every call is answered.
     thread::scope(|scope| server.listen(scope))
@@ -80,6 +83,7 @@ impl Server<'_> {
                     self.calls()
                         .entry(transaction)
                         .and_modify(|open| open.is_cancelled = true);
+                    self.changed.notify_all();
                 }
                 Message::Progress(transaction) => {
                     self.calls().entry(transaction).and_modify(|open| {
@@ -92,6 +96,7 @@ impl Server<'_> {
                     self.calls()
                         .values_mut()
                         .for_each(|open| open.is_cancelled = true);
+                    self.changed.notify_all();
                     break;
                 }
             }
@@ -131,18 +136,19 @@ impl Server<'_> {
 
     /// Each running call holds memory and uses all cores, so a burst of them takes turns.
     fn wait_for_turn(&self, transaction: &str) {
+        let mut calls = self.calls();
         loop {
-            let mut calls = self.calls();
             let has_room = calls.values().filter(|open| open.is_running).count() < MOST_RUNNING;
             let Some(open) = calls.get_mut(transaction) else {
                 return;
             };
-            open.is_running = has_room || open.is_cancelled || open.deadline <= Instant::now();
+            let left = open.deadline.saturating_duration_since(Instant::now());
+            open.is_running = has_room || open.is_cancelled || left.is_zero();
             if open.is_running {
                 return;
             }
-            drop(calls);
-            thread::sleep(Duration::from_millis(20));
+            let waited = self.changed.wait_timeout(calls, left);
+            (calls, _) = waited.unwrap_or_else(PoisonError::into_inner);
         }
     }
 
@@ -162,6 +168,7 @@ impl Server<'_> {
         }));
         let response = response.unwrap_or_else(|_| Response::error(500, "the query failed"));
         self.calls().remove(transaction);
+        self.changed.notify_all();
         output::result(transaction, &response);
     }
 }
