@@ -11,6 +11,8 @@ use crate::file::{JournalFile, Odometer, Payloads};
 use crate::format::{Arena, Codec, Kind, Layout, PREFIX};
 use crate::{Header, Result};
 
+/// The odometer takes a longer step for a jump, though all of the object was read.
+const LARGE_OBJECT: u64 = 128 << 10;
 const BYTES_BETWEEN_REPORTS: u64 = 1 << 20;
 
 struct Walk<'a> {
@@ -49,13 +51,17 @@ pub(super) fn verify(file: &JournalFile, verifier: &Verifier, meter: &Meter) -> 
     };
     let (mut offset, mut reported, mut odometer) = (header.header_size, 0, Odometer::default());
     while offset <= tail {
-        let next = offset + walk.object(offset)?.next_multiple_of(8);
+        let size = walk.object(offset)?;
+        let next = offset + size.next_multiple_of(8);
         require(
             next <= tail || offset == tail,
             offset,
             "an object runs over the start of the last one",
         )?;
         odometer.visit(file, offset);
+        if size >= LARGE_OBJECT {
+            file.charge(size);
+        }
         if offset - reported >= BYTES_BETWEEN_REPORTS {
             meter.add(offset - std::mem::replace(&mut reported, offset))?;
         }
