@@ -88,10 +88,10 @@ fn follow_one_another(files: &[&JournalFile]) -> bool {
 }
 
 /// Splits `files` into those that may share an entry with another, and those that cannot.
-fn suspects<'a>(
-    files: Vec<&'a JournalFile>,
+fn suspects(
+    files: Vec<&JournalFile>,
     threads: usize,
-) -> Result<(Vec<&'a JournalFile>, Vec<&'a JournalFile>)> {
+) -> Result<(Vec<&JournalFile>, Vec<&JournalFile>)> {
     if follow_one_another(&files) {
         return Ok((Vec::new(), files));
     } else if are_one_series(&files) {

@@ -272,6 +272,35 @@ fn many_small_files_are_probed_on_threads_and_copies_count_once() {
     }
 }
 
+/// Headers and lists of boots decide which files are merged, before any entry is read.
+#[test]
+fn files_of_one_series_are_merged_if_they_share_a_single_entry() {
+    // For each file its series and its entries, and then how many different entries there are.
+    for (files, distinct) in [
+        (vec![(1, 0..10), (1, 10..20), (1, 20..30)], 30),
+        (vec![(1, 0..10), (1, 9..20), (1, 20..30)], 30),
+        (vec![(1, 0..30), (1, 5..6), (1, 20..21)], 30),
+        (vec![(1, 0..10), (1, 10..20), (2, 19..40)], 40),
+        (vec![(1, 0..10), (1, 9..20), (2, 100..110)], 30),
+        (vec![(1, 0..10), (2, 100..110), (3, 95..101)], 25),
+    ] {
+        let directory = journals::directory();
+        for (name, (series, indexes)) in files.iter().enumerate() {
+            let path = directory.path().join(format!("{name}.journal"));
+            let record = |index: u64| {
+                Record::new(EPOCH + index, index + 1, 1 + u128::from(index / 100))
+                    .with("PRIORITY", "6")
+            };
+            Format::TINY.write(&path, indexes.clone().map(record));
+            Image::edit(&path, |it| it.renumber(*series, indexes.start + 1..));
+        }
+        let mut reader = open(directory.path());
+        let found = reader.explore(&survey()).unwrap();
+        assert_eq!(found.statistics.matched, distinct, "{files:?}");
+        Model::new(&model::entries(&mut reader), &survey(), "").check(&found, "series");
+    }
+}
+
 #[test]
 fn paging_gives_each_row_once() {
     let directory = journals::mixed(11, 300);
