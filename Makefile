@@ -111,12 +111,17 @@ $(RUFF): | test-tools
 headers: $(CBINDGEN)
 	CBINDGEN=$(CBINDGEN) scripts/headers.sh include/journalkit
 
+# The other two packages reuse what they can of our dependencies. Nothing is linked, so libFuzzer
+# need not be compiled.
+CLIPPY_BESIDE = CARGO_PROFILE_DEV_DEBUG=false $(CARGO) clippy --target-dir $(CARGO_TARGET_DIR)
+
 lint: test-tools $(CBINDGEN) $(RUFF)
 	$(CARGO) fmt --check
 	$(CARGO) fmt --check --manifest-path benches/Cargo.toml
 	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
-	$(CARGO) clippy --manifest-path benches/Cargo.toml --target-dir $(CARGO_TARGET_DIR) -- -D warnings
+	$(CLIPPY_BESIDE) --manifest-path benches/Cargo.toml -- -D warnings
+	CUSTOM_LIBFUZZER_PATH=/unused/libfuzzer.a $(CLIPPY_BESIDE) --manifest-path fuzz/Cargo.toml -- -D warnings
 	$(CC) -fsyntax-only -Wall -Wextra -Werror -Iinclude/journalkit src/capi/variadics.c benches/*.c
 	shellcheck -x .ci/run scripts/journalkit-run $$(git ls-files '*.sh')
 	$(RUFF) check --no-cache
