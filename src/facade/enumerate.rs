@@ -14,8 +14,8 @@ fn is_unavailable(error: &Error) -> bool {
 }
 
 impl SdJournal {
-    /// As [`Reader::enumerate_entry_payload`], but values that are too large or of an unknown kind
-    /// are passed over.
+    /// As [`enumerate_entry_payload`](crate::Reader::enumerate_entry_payload), but values that are
+    /// too large or of an unknown kind are passed over.
     pub fn enumerate_available_data(&mut self) -> Result<Option<&[u8]>> {
         self.reader.enumerate_entry_payload_unless(is_unavailable)
     }

@@ -71,6 +71,14 @@ fn every_layout_hash_and_codec_gives_what_was_written() {
 }
 
 #[test]
+fn a_reader_goes_on_in_another_thread() {
+    let mut reader = open();
+    assert_eq!(next(&mut reader), Some(0));
+    let other = std::thread::spawn(move || next(&mut reader));
+    assert_eq!(other.join().unwrap(), Some(1));
+}
+
+#[test]
 fn the_visitor_the_enumerator_and_the_map_agree() {
     let mut reader = open();
     for record in fixtures::records() {
