@@ -78,7 +78,7 @@ fn read_rows(candidates: &[Candidate], files: &[JournalFile]) -> Result<Vec<Row>
         odometer.visit(&file, entry.offset);
         items.load(entry);
         items.visit(&file, |payload| payloads.push(payload.to_vec()))?;
-        if file.arena().still_holds(entry) {
+        if file.still_holds(entry) {
             rows.push(Row {
                 time: *time,
                 cursor: Cursor::of(file.header().seqnum_id, entry),

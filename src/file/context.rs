@@ -2,14 +2,20 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
+use std::os::fd::RawFd;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use rustix::process::{Resource, getrlimit};
 
 use super::residency::Residency;
 use super::{DamagePolicy, Notice};
 
 /// Notices that nobody collects are dropped, oldest first, past this number.
 const MOST_NOTICES: usize = 65_536;
+
+/// Keeps descriptors few beside the limit on mappings, so that a file that has one can be mapped.
+const MOST_DESCRIPTORS: u64 = 16_384;
 
 type Listener = Box<dyn FnMut(&Notice) + Send>;
 
@@ -19,6 +25,7 @@ pub(crate) struct Context {
     pub policy: DamagePolicy,
     /// One file was scanned, so the next ones probably will be.
     pub(super) is_scanning: AtomicBool,
+    descriptor_limit: OnceLock<u64>,
     print_notices: bool,
     listener: Mutex<Option<Listener>>,
     notices: Mutex<VecDeque<Notice>>,
@@ -32,6 +39,13 @@ impl Context {
             print_notices,
             ..Self::default()
         })
+    }
+
+    /// Whether `descriptor` may stay open. New ones get the lowest free number, so the host keeps
+    /// three quarters of its limit, however many readers it has.
+    pub(super) fn can_spare(&self, descriptor: RawFd) -> bool {
+        let limit = || getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        (descriptor as u64) < (self.descriptor_limit.get_or_init(limit) / 4).min(MOST_DESCRIPTORS)
     }
 
     #[cold]

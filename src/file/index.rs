@@ -1,6 +1,6 @@
 //! The hash tables and field chains: lookups that never scan entries.
 
-use super::{JournalFile, Odometer, Payloads};
+use super::{JournalFile, Odometer, Payloads, Probe};
 use crate::format::{Cause, DataObject, Fault, FieldObject, value_of};
 
 const BUCKET_SIZE: u64 = 16;
@@ -27,7 +27,8 @@ impl JournalFile {
     fn table(&self, offset: u64, size: u64) -> Result<Table, Fault> {
         let buckets = size / BUCKET_SIZE;
         // A new file has no tables for a moment.
-        if buckets == 0 && self.header().n_entries != 0 {
+        let is_placed = offset >= self.header().header_size && offset.is_multiple_of(8);
+        if buckets == 0 && self.header().n_entries != 0 || buckets != 0 && !is_placed {
             return Err(Cause::BadTable.at(offset));
         }
         Ok(Table { offset, buckets })
@@ -52,15 +53,17 @@ impl JournalFile {
         &self,
         table: Table,
         bucket: u64,
-        mut visit: impl FnMut(u64) -> Result<Link<T>, Fault>,
+        mut visit: impl FnMut(&mut Probe, u64) -> Result<Link<T>, Fault>,
     ) -> Result<Option<T>, Fault> {
-        let (mut offset, tail) = self.arena().bucket(table.offset, bucket)?;
+        let mut probe = Probe::default();
+        let bucket_at = table.offset.saturating_add(bucket * BUCKET_SIZE);
+        let (mut offset, tail) = probe.bucket(self, bucket_at)?;
         let mut previous = 0;
         while offset != 0 {
             if offset <= previous {
                 return Err(Cause::Unordered.at(previous));
             }
-            let link = visit(offset)?;
+            let link = visit(&mut probe, offset)?;
             if link.found.is_some() {
                 return Ok(link.found);
             }
@@ -82,20 +85,25 @@ impl JournalFile {
         let Some(bucket) = hash.checked_rem(table.buckets) else {
             return Ok(None);
         };
-        self.walk_bucket(table, bucket, |offset| {
-            let data = self.arena().data(offset)?;
+        let found = self.walk_bucket(table, bucket, |probe, offset| {
+            let data = probe.data(self, offset)?;
             let equal = data.hash == hash && Payloads::default().of(&data)? == payload;
             Ok(Link {
                 hash: data.hash,
                 next: data.next_hash,
-                found: equal.then_some(data),
+                found: equal.then_some(offset),
             })
-        })
+        })?;
+        found.map(|offset| self.arena().data(offset)).transpose()
     }
 
     /// A lost page that begins inside a field would make it seem absent.
-    fn chained_field(&self, offset: u64) -> Result<FieldObject<'_>, Fault> {
-        match self.arena().field(offset)? {
+    fn chained_field<'a>(
+        &'a self,
+        probe: &'a mut Probe,
+        offset: u64,
+    ) -> Result<FieldObject<'a>, Fault> {
+        match probe.field(self, offset)? {
             field if field.name.ends_with(&[0]) => Err(Cause::Blank.at(offset)),
             field => Ok(field),
         }
@@ -107,8 +115,8 @@ impl JournalFile {
         let hash = self.header().hash(name);
         let head = match hash.checked_rem(table.buckets) {
             None => None,
-            Some(bucket) => self.walk_bucket(table, bucket, |offset| {
-                let field = self.chained_field(offset)?;
+            Some(bucket) => self.walk_bucket(table, bucket, |probe, offset| {
+                let field = self.chained_field(probe, offset)?;
                 Ok(Link {
                     hash: field.hash,
                     next: field.next_hash,
@@ -118,6 +126,7 @@ impl JournalFile {
         };
         Ok(ValueChain {
             next: head.unwrap_or(0),
+            head: head.unwrap_or(0),
             previous: u64::MAX,
             steps: 0,
             odometer: Odometer::default(),
@@ -127,11 +136,12 @@ impl JournalFile {
     /// The names of all fields, in bucket order.
     pub(crate) fn field_names(&self) -> Result<Vec<&[u8]>, Fault> {
         let table = self.field_table()?;
+        self.view.backing.stop_copying();
         let mut names = Vec::new();
         for bucket in 0..table.buckets {
-            self.walk_bucket::<()>(table, bucket, |offset| {
-                let field = self.chained_field(offset)?;
-                names.push(field.name);
+            self.walk_bucket::<()>(table, bucket, |probe, offset| {
+                let field = self.chained_field(probe, offset)?;
+                names.push(self.arena().field(offset)?.name);
                 Ok(Link {
                     hash: field.hash,
                     next: field.next_hash,
@@ -146,6 +156,7 @@ impl JournalFile {
 /// A position among the values of one field.
 #[derive(Clone, Copy)]
 pub(crate) struct ValueChain {
+    head: u64,
     next: u64,
     previous: u64,
     steps: u64,
@@ -153,25 +164,55 @@ pub(crate) struct ValueChain {
 }
 
 impl ValueChain {
-    /// The next older value. Links must fall, so the walk ends.
+    /// The next older value, borrowed from the mapping.
     #[inline]
     pub fn next<'a>(&mut self, file: &'a JournalFile) -> Result<Option<DataObject<'a>>, Fault> {
+        self.step(file, |offset| file.arena().data(offset), |_| false)
+    }
+
+    /// As [`Self::next`], for a caller that may want nothing else from the file.
+    #[inline]
+    pub fn next_by<'a>(
+        &mut self,
+        file: &'a JournalFile,
+        probe: &'a mut Probe,
+    ) -> Result<Option<DataObject<'a>>, Fault> {
+        let suits_copies = |chain: &Self| {
+            file.is_probed() && chain.is_short(file) && !file.view.backing.is_cold(chain.next)
+        };
+        self.step(file, |offset| probe.data(file, offset), suits_copies)
+    }
+
+    /// Whether few values are left, if the rest of the file has them as densely as the part passed.
+    fn is_short(&self, file: &JournalFile) -> bool {
+        let ahead = self.next.saturating_sub(file.header().entry_array_offset);
+        ahead / (self.head - self.next).max(1) < SHORT_CHAIN / self.steps
+    }
+
+    /// Links must fall, so the walk ends.
+    #[inline(always)]
+    fn step<'a>(
+        &mut self,
+        file: &JournalFile,
+        read: impl FnOnce(u64) -> Result<DataObject<'a>, Fault>,
+        suits_copies: impl FnOnce(&Self) -> bool,
+    ) -> Result<Option<DataObject<'a>>, Fault> {
         if self.next == 0 {
             return Ok(None);
         }
         if self.next >= self.previous {
             return Err(Cause::Unordered.at(self.previous));
         }
-        let data = file.arena().data(self.next)?;
-        // A lost page that begins inside a value would seem to end the chain.
-        if data.next_field == 0 && data.stored.iter().take(8).all(|&byte| byte == 0) {
-            return Err(Cause::Blank.at(data.offset));
-        }
         self.steps += 1;
-        if self.steps == SCAN_LIKE_LOOKUPS as u64 {
+        if self.steps == SCAN_LIKE_LOOKUPS as u64 && !suits_copies(self) {
             file.expect_scan();
         } else if self.steps > SHORT_CHAIN {
             self.odometer.visit(file, self.next);
+        }
+        let data = read(self.next)?;
+        // A lost page that begins inside a value would seem to end the chain.
+        if data.next_field == 0 && data.stored.iter().take(8).all(|&byte| byte == 0) {
+            return Err(Cause::Blank.at(data.offset));
         }
         file.prefetch(data.next_field);
         (self.previous, self.next) = (self.next, data.next_field);

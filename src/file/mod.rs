@@ -1,5 +1,6 @@
 //! What is in this one file?
 
+mod backing;
 mod batch;
 mod context;
 mod direction;
@@ -8,12 +9,14 @@ mod list;
 mod mapping;
 mod notice;
 mod open;
+mod probe;
 mod recovery;
 mod residency;
 mod row;
 mod salvage;
 mod sigbus;
 mod staging;
+mod view;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -26,9 +29,9 @@ pub use direction::Direction;
 pub(crate) use direction::{END, START};
 pub(crate) use index::{SCAN_LIKE_LOOKUPS, ValueChain};
 pub(crate) use list::{EntryList, ListCursor};
-use mapping::View;
 pub use notice::{Notice, NoticeKind};
 pub(crate) use open::Inode;
+pub(crate) use probe::Probe;
 pub(crate) use recovery::Repair;
 pub use recovery::{DamagePolicy, RecoveryReason, RecoveryStatus};
 pub(crate) use residency::Odometer;
@@ -36,8 +39,9 @@ pub(crate) use row::{Payloads, Row};
 #[cfg(feature = "capi")]
 pub(crate) use sigbus::Admission;
 pub(crate) use sigbus::admit_thread;
+use view::View;
 
-use crate::format::{Arena, Fault, Layout};
+use crate::format::{Arena, EntryObject, Fault, Layout};
 use crate::{Error, FileState, Header, Result};
 
 /// One journal file, as it was when last refreshed.
@@ -79,6 +83,24 @@ impl JournalFile {
         }
     }
 
+    /// The bytes that the file is known to have.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.view.len()
+    }
+
+    /// Whether `entry`, which was read earlier, is still there: files are cut and punched under readers.
+    #[inline(always)]
+    pub fn still_holds(&self, entry: &EntryObject) -> bool {
+        entry.is_still_in(self.view.mapped_bytes())
+    }
+
+    /// Whether lookups still read copies, and so would not like the mapping to be touched.
+    #[inline]
+    pub fn is_probed(&self) -> bool {
+        self.view.backing.makes_copies()
+    }
+
     #[inline]
     pub fn header(&self) -> &Header {
         &self.header
@@ -111,19 +133,19 @@ impl JournalFile {
 
     #[cold]
     pub fn error(&self, fault: Fault) -> Error {
-        Error::from(fault).in_file(&self.path())
+        self.mapping_failure()
+            .unwrap_or_else(|| Error::from(fault).in_file(&self.path()))
     }
 
     #[inline(always)]
     pub fn prefetch(&self, offset: u64) {
-        self.view.prefetch(offset);
+        self.view.prefetch(offset, 1);
     }
 
     /// Starts to load the fixed part of the entry at `offset`, and its first items.
     #[inline(always)]
     pub fn prefetch_entry(&self, offset: u64) {
-        self.prefetch(offset);
-        self.prefetch(offset.wrapping_add(64));
+        self.view.prefetch(offset, 2);
     }
 
     /// Starts to load the entry at `offset` and its new values, which lie just before it.
@@ -138,12 +160,11 @@ impl JournalFile {
     /// new values lie just before it, so a scan of payloads needs nearly every byte.
     #[inline(always)]
     pub fn prefetch_rows(&self, offset: u64, direction: Direction) {
-        const CACHE_LINE: isize = 64;
-        for line in 40..50 {
-            self.prefetch(
-                offset.wrapping_add_signed((direction.sign() * line * CACHE_LINE) as i64),
-            );
-        }
+        const AHEAD: i64 = 2880;
+        const LINES: usize = 10;
+        let middle = offset.wrapping_add_signed(direction.sign() as i64 * AHEAD);
+        self.view
+            .prefetch(middle.wrapping_sub(32 * LINES as u64), LINES);
     }
 
     /// Faults in the page at `offset`, if objects reach that far.
@@ -155,25 +176,25 @@ impl JournalFile {
 
     /// Says that much of the file is about to be read, so that the kernel reads ahead.
     pub fn expect_scan(&self) {
-        self.view.expect_scan();
+        self.view.backing.expect_scan();
         self.context().is_scanning.store(true, Relaxed);
     }
 
     /// Counts `bytes` as newly resident. Past the reader's budget, pages are given back.
     pub fn charge(&self, bytes: u64) {
-        let spent = lock(&self.context().residency).charge(&self.view.mapping, bytes);
+        let spent = lock(&self.context().residency).charge(&self.view.backing, bytes);
         // Outside the lock, so that other threads read on meanwhile.
-        for mapping in spent.iter().filter_map(std::sync::Weak::upgrade) {
-            mapping
-                .in_use
-                .store(false, std::sync::atomic::Ordering::Relaxed);
-            mapping.release_pages();
+        for backing in spent.iter().filter_map(std::sync::Weak::upgrade) {
+            backing.in_use.store(false, Relaxed);
+            backing
+                .existing()
+                .inspect(|mapping| mapping.release_pages());
         }
     }
 
     /// Whether there is less of the file than its header says, as while it is being copied.
     fn is_incomplete(&self) -> bool {
-        (self.view.bytes().len() as u64) < self.header.declared_size()
+        (self.view.len() as u64) < self.header.declared_size()
     }
 
     /// Whether entries may yet be added. An offline file is not finished; only an archived one is.
@@ -184,14 +205,15 @@ impl JournalFile {
     /// The number of entries that the header declares at this moment.
     #[inline]
     pub fn live_entry_count(&self) -> u64 {
-        self.view.live_word(Header::N_ENTRIES_AT)
+        let count = self.view.live_word(Header::N_ENTRIES_AT);
+        count.unwrap_or(self.header.n_entries)
     }
 
     /// Whether a refresh would show other entries.
     #[inline]
     pub fn has_news(&self) -> bool {
         self.live_entry_count() != self.header.n_entries
-            || self.is_incomplete() && self.size_on_disk() > Some(self.view.bytes().len() as u64)
+            || self.is_incomplete() && self.size_on_disk() > Some(self.view.len() as u64)
     }
 
     /// Whether no append is under way and none has happened since the last refresh.
@@ -199,13 +221,26 @@ impl JournalFile {
         const ONLINE: u8 = 1;
         // In this order: a writer goes online before it appends, and offline after.
         self.header.state == FileState::Archived
-            || self.view.live_word(Header::STATE_AT) as u8 != ONLINE
+            || self
+                .view
+                .live_word(Header::STATE_AT)
+                .is_some_and(|word| word as u8 != ONLINE)
                 && self.live_entry_count() == self.header.n_entries
     }
 
     /// Whether the header is gone or is another file's: vacuumed, cut to nothing, or overwritten.
     pub fn is_wiped(&self) -> bool {
-        !Header::parse(self.view.bytes()).is_ok_and(|header| header.file_id == self.header.file_id)
+        self.live_header().is_none() && self.mapping_failure().is_none()
+    }
+
+    fn live_header(&self) -> Option<Header> {
+        let header = self.view.live_header().ok();
+        header.filter(|header| header.file_id == self.header.file_id)
+    }
+
+    /// Why the file shows no bytes at all, if it does not.
+    pub fn mapping_failure(&self) -> Option<Error> {
+        Some(self.view.backing.failure()?.in_file(&self.path()))
     }
 
     /// Whether this mapping no longer shows what is at its inode.
@@ -223,8 +258,7 @@ impl JournalFile {
 
     /// Maps whatever the file has grown by, and gives its present header unless that is wiped.
     pub fn extend(&mut self) -> Result<Option<Header>> {
-        let header = Header::parse(self.view.bytes()).ok();
-        let Some(header) = header.filter(|header| header.file_id == self.header.file_id) else {
+        let Some(header) = self.live_header() else {
             return Ok(None);
         };
         // A writer extends the file before it raises the declared size.
@@ -246,7 +280,7 @@ impl View {
     fn header_as_of(&self, entry_count: u64, mut header: Header) -> Header {
         // The writer may have appended more and archived the file in between. Then it is not
         // finished for us, and its tail fields are not those of our last entry.
-        if self.live_word(Header::N_ENTRIES_AT) != entry_count {
+        if self.live_word(Header::N_ENTRIES_AT) != Some(entry_count) {
             header.state = FileState::Online;
         }
         header.n_entries = entry_count;

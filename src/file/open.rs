@@ -1,6 +1,7 @@
-//! From a path or a descriptor to a mapped file, and back.
+//! From a path or a descriptor to a journal file, and back.
 
 use std::fs::{File, Metadata};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
@@ -9,6 +10,8 @@ use std::sync::{Arc, Mutex};
 
 use portable_atomic::AtomicU64;
 
+use super::backing::Backing;
+use super::mapping::Mapping;
 use super::residency::FAULT_WINDOW;
 use super::{Context, JournalFile, Shared, View, lock, staging};
 use crate::{Error, ErrorKind, FileState, Header, Result};
@@ -50,33 +53,37 @@ fn usage(metadata: &Metadata) -> u64 {
     metadata.blocks() * 512
 }
 
+enum Opened {
+    Path(File),
+    Descriptor(Arc<File>),
+}
+
 impl JournalFile {
-    /// Maps the file at `path`, expanding it first if its name ends in `.zst`.
+    /// Opens the file at `path`, expanding it first if its name ends in `.zst`.
     pub fn open(path: Arc<Path>, context: &Arc<Context>) -> Result<Self> {
         open_read_only(&path)
             .map_err(Error::from)
-            .and_then(|file| Self::map(&file, Arc::clone(&path), None, context))
+            .and_then(|file| Self::new(Opened::Path(file), Arc::clone(&path), context))
             .map_err(|error| error.in_file(&path))
     }
 
-    /// Maps a file that is already open. `label` stands for its path in messages.
+    /// Takes a file that is already open. `label` stands for its path in messages.
     pub fn from_descriptor(
         file: Arc<File>,
         label: Arc<Path>,
         context: &Arc<Context>,
     ) -> Result<Self> {
-        Self::map(&file, Arc::clone(&label), Some(Arc::clone(&file)), context)
+        Self::new(Opened::Descriptor(file), Arc::clone(&label), context)
             .map_err(|error| error.in_file(&label))
     }
 
-    fn map(
-        file: &File,
-        path: Arc<Path>,
-        descriptor: Option<Arc<File>>,
-        context: &Arc<Context>,
-    ) -> Result<Self> {
+    fn new(opened: Opened, path: Arc<Path>, context: &Arc<Context>) -> Result<Self> {
         static SERIALS: AtomicU64 = AtomicU64::new(1);
 
+        let (file, descriptor) = match &opened {
+            Opened::Path(file) => (file, None),
+            Opened::Descriptor(file) => (&**file, Some(Arc::clone(file))),
+        };
         let metadata = file.metadata()?;
         if metadata.is_dir() {
             return Err(rustix::io::Errno::ISDIR.into());
@@ -93,15 +100,19 @@ impl JournalFile {
             Some(staged) => (staged, staged.metadata()?.len()),
             None => (file, metadata.len()),
         };
-        // Reading is several times cheaper than a page fault, and many files are never touched again.
+        let size = addressable(size)?;
         let mut start = [0; Header::LONGEST];
-        let len = file.read_at(&mut start, 0)?.min(addressable(size)?);
+        let len = file.read_at(&mut start, 0)?.min(size);
         let mut header = Header::parse(&start[..len])?;
-        let view = View::new(file, addressable(size)?)?;
+        let may_stay_open = !is_staged && context.can_spare(file.as_raw_fd());
+        let backing = match opened {
+            Opened::Path(file) if may_stay_open => Backing::unmapped(file, size),
+            _ => Backing::mapped(Mapping::of_file(file, size)?, None),
+        };
+        let view = View::new(backing, size);
         if header.state == FileState::Online {
             // The count first, so that the rest of the header is at least as new.
-            let entry_count = view.live_word(Header::N_ENTRIES_AT);
-            header = view.header_as_of(entry_count, Header::parse(view.bytes())?);
+            header = view.header_as_of(header.n_entries, view.live_header()?);
         }
         let mut journal = Self {
             view,
@@ -137,7 +148,7 @@ impl JournalFile {
         let tables_end = header
             .data_hash_table_offset
             .saturating_add(header.data_hash_table_size);
-        if (self.view.bytes().len() as u64) < tables_end && tables_end <= header.declared_size() {
+        if (self.size() as u64) < tables_end && tables_end <= header.declared_size() {
             return Err(Error::new(
                 ErrorKind::TooShort,
                 "the file is cut off before its first entry",

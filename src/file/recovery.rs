@@ -98,8 +98,7 @@ impl JournalFile {
             return None;
         }
         lock(&self.shared.repair).clone().filter(|repair| {
-            repair.status.declared_entries == self.header.n_entries
-                && repair.size == self.view.bytes().len()
+            repair.status.declared_entries == self.header.n_entries && repair.size == self.size()
         })
     }
 
@@ -120,6 +119,7 @@ impl JournalFile {
     /// Lists the intact entries after `fault` was met, or fails if the policy does not allow it.
     #[cold]
     pub(crate) fn recover(&self, fault: Fault) -> Result<Arc<Repair>> {
+        self.mapping_failure().map_or(Ok(()), Err)?;
         self.expect_scan();
         let lost_tail = self.lost_tail().filter(|tail| tail.explains(fault));
         let (mut reason, mut offset) = match &lost_tail {
@@ -149,7 +149,7 @@ impl JournalFile {
             entries: entries.into(),
             seqnums,
             status,
-            size: self.view.bytes().len(),
+            size: self.size(),
         });
         let earlier = lock(&self.shared.repair).replace(Arc::clone(&repair));
         self.shared.was_repaired.store(true, Relaxed);

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use super::JournalFile;
-use super::mapping::Mapping;
+use super::backing::Backing;
 
 /// How much may be touched before all of it is given back.
 const BUDGET: u64 = 24 << 20;
@@ -15,16 +15,16 @@ pub(super) const FAULT_WINDOW: u64 = 64 << 10;
 /// An estimate of the file pages that one reader has made resident.
 #[derive(Default)]
 pub(super) struct Residency {
-    touched: Vec<Weak<Mapping>>,
+    touched: Vec<Weak<Backing>>,
     bytes: u64,
 }
 
 impl Residency {
-    /// Gives the mappings whose pages are to be given back now.
+    /// Gives the files whose pages are to be given back now.
     #[must_use]
-    pub fn charge(&mut self, mapping: &Arc<Mapping>, bytes: u64) -> Vec<Weak<Mapping>> {
-        if !mapping.in_use.swap(true, Relaxed) {
-            self.touched.push(Arc::downgrade(mapping));
+    pub fn charge(&mut self, backing: &Arc<Backing>, bytes: u64) -> Vec<Weak<Backing>> {
+        if !backing.in_use.swap(true, Relaxed) {
+            self.touched.push(Arc::downgrade(backing));
         }
         self.bytes += bytes;
         if self.bytes < BUDGET {

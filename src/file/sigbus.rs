@@ -144,7 +144,7 @@ pub(crate) fn admit_thread() -> Admission {
     Admission::of_this_thread()
 }
 
-fn install() {
+pub(super) fn install() {
     admit_thread();
     HOST_ACTION.get_or_init(|| {
         PAGE_SIZE.store(rustix::param::page_size(), SeqCst);

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::{Filter, Node, Test};
 use crate::file::{
-    Direction, END, EntryList, JournalFile, ListCursor, Payloads, SCAN_LIKE_LOOKUPS, START,
+    Direction, END, EntryList, JournalFile, ListCursor, Payloads, Probe, SCAN_LIKE_LOOKUPS, START,
 };
 use crate::format::{Arena, Fault};
 
@@ -66,9 +66,9 @@ impl Matcher {
             return Ok(Self::union(parts));
         }
         let mut pooled = Vec::new();
-        let mut payloads = Payloads::default();
+        let (mut payloads, mut probe) = (Payloads::default(), Probe::default());
         let mut values = file.values(name)?;
-        while let Some(data) = values.next(file)? {
+        while let Some(data) = values.next_by(file, &mut probe)? {
             if !matches!(test, Test::Present) && !test.accepts(name, payloads.named(&data, name)?) {
                 continue;
             }

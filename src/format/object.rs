@@ -121,6 +121,12 @@ impl EntryObject {
         (items_start - ENTRY_ITEMS) as u64
     }
 
+    /// Whether the file's `bytes` still have this entry.
+    #[inline(always)]
+    pub fn is_still_in(&self, bytes: &[u8]) -> bool {
+        bytes.get(self.offset as usize) == Some(&(Kind::Entry as u8))
+    }
+
     /// The file position of the first item.
     #[inline(always)]
     pub fn items_start(&self) -> usize {
@@ -324,12 +330,6 @@ impl<'a> Arena<'a> {
         }
     }
 
-    /// Whether the entry read earlier is still there: files are cut and punched under readers.
-    #[inline(always)]
-    pub fn still_holds(&self, entry: &EntryObject) -> bool {
-        self.bytes.get(entry.offset as usize) == Some(&(Kind::Entry as u8))
-    }
-
     /// The offsets of the DATA objects of `entry`.
     #[inline]
     pub fn items(self, entry: &EntryObject) -> impl ExactSizeIterator<Item = u64> + use<'a> {
@@ -351,12 +351,10 @@ impl<'a> Arena<'a> {
         })
     }
 
-    /// The first and last object of one hash bucket. `table` is the offset of the buckets.
-    pub fn bucket(&self, table: u64, index: u64) -> Result<(u64, u64), Fault> {
-        let bucket = self.window::<16>(table.saturating_add(index.saturating_mul(16)));
-        bucket
-            .filter(|_| table >= self.header_size && table.is_multiple_of(8))
+    /// The first and last object of the hash bucket at `offset`.
+    pub fn bucket(&self, offset: u64) -> Result<(u64, u64), Fault> {
+        self.window::<16>(offset)
             .map(|bytes| (u64_at(bytes, 0), u64_at(bytes, 8)))
-            .ok_or_else(|| Cause::BadTable.at(table))
+            .ok_or_else(|| Cause::BadTable.at(offset))
     }
 }

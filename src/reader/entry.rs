@@ -51,7 +51,7 @@ impl Reader {
             return Err(no_entry());
         };
         let file = &self.merge.cursors[self.slot].file;
-        if !file.arena().still_holds(&self.entry) {
+        if !file.still_holds(&self.entry) {
             return Err(file.error(Cause::Blank.at(self.entry.offset)));
         }
         Ok((file, &self.entry))

@@ -113,7 +113,7 @@ impl FileCursor {
     /// Takes in the entries up to `entry_count`, and says whether there are any. A forward position
     /// stays valid.
     pub fn refresh(&mut self, entry_count: u64) -> Result<bool> {
-        let extent = |file: &JournalFile| (file.header().n_entries, file.arena().bytes.len());
+        let extent = |file: &JournalFile| (file.header().n_entries, file.size());
         let before = extent(&self.file);
         if let Err(error) = self.file.refresh(entry_count) {
             return self.give_up(error).map(|()| false);

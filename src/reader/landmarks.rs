@@ -2,7 +2,7 @@
 
 use super::file_cursor::FileCursor;
 use super::search::Signposts;
-use crate::file::{EntryList, Payloads, Row};
+use crate::file::{EntryList, Payloads, Probe, Row};
 use crate::format::{EntryObject, Fault, split_payload, value_of};
 use crate::{Header, Id128, Result};
 
@@ -97,9 +97,9 @@ impl FileCursor {
             }
             return Ok(boots);
         }
-        let mut payloads = Payloads::default();
+        let (mut payloads, mut probe) = (Payloads::default(), Probe::default());
         let mut values = self.file.values(NAME)?;
-        while let Some(data) = values.next(&self.file)? {
+        while let Some(data) = values.next_by(&self.file, &mut probe)? {
             boots.extend(Id128::parse(split_payload(payloads.named(&data, NAME)?).1));
         }
         Ok(boots)

@@ -59,7 +59,9 @@ impl FileCursor {
     #[cold]
     fn mend(&mut self, fault: Fault, attempts: usize) -> Result<()> {
         let unread = self.unread_entries(self.from);
-        let outcome = if self.file.is_wiped() && self.file.policy() == DamagePolicy::Salvage {
+        let outcome = if let Some(error) = self.file.mapping_failure() {
+            Err(error)
+        } else if self.file.is_wiped() && self.file.policy() == DamagePolicy::Salvage {
             self.abandon("the file was emptied before it was read to its end", unread);
             Ok(())
         } else if attempts == 0 && self.file.may_grow() {

@@ -103,7 +103,9 @@ impl FileCursor {
             return Ok((inside(self.next_listed(from)?), false));
         };
         let fringe = plan.fringe;
-        let arena = self.file.arena();
+        if fringe == END && matcher.matcher.lacks_its_values() {
+            return Ok((END, true));
+        }
         let in_fringe = |ordinal| direction.ordinal(ordinal) >= fringe;
         match direction {
             Direction::Forward => {
@@ -119,7 +121,7 @@ impl FileCursor {
             }
             Direction::Backward => {
                 if in_fringe(from) {
-                    let ordinal = self.entries.seek(arena, direction, from)?;
+                    let ordinal = self.entries.seek(self.file.arena(), direction, from)?;
                     if in_fringe(ordinal) {
                         return Ok((inside(ordinal), false));
                     }

@@ -85,10 +85,7 @@ impl Run {
     #[inline(always)]
     pub fn take(&mut self, cursor: &mut FileCursor) -> Option<&EntryObject> {
         let entry = &self.entries[self.taken % LONGEST];
-        if self.taken >= self.filled
-            || cursor.repair.is_some()
-            || !cursor.file.arena().still_holds(entry)
-        {
+        if self.taken >= self.filled || cursor.repair.is_some() || !cursor.file.still_holds(entry) {
             return None;
         }
         self.taken += 1;

@@ -135,7 +135,7 @@ impl Reader {
             }
         }
         while let Some((slot, entry)) = self.position.mirror.pop() {
-            if self.merge.cursors[slot].file.arena().still_holds(&entry) {
+            if self.merge.cursors[slot].file.still_holds(&entry) {
                 return self.land(slot, entry).map(Some);
             }
         }
@@ -152,7 +152,7 @@ impl Reader {
         if parked == Some(direction)
             && let file = &self.merge.cursors[self.slot].file
             && target.describes(&Cursor::of(file.header().seqnum_id, &self.entry))
-            && file.arena().still_holds(&self.entry)
+            && file.still_holds(&self.entry)
         {
             self.position.placement = Placement::Placed(direction);
             return self.land(self.slot, self.entry).map(Some);

@@ -8,9 +8,12 @@ use foldhash::HashSet;
 use siphasher::sip128::SipHasher13;
 
 use super::{FileCursor, Reader};
-use crate::file::{JournalFile, Payloads, ValueChain};
+use crate::file::{JournalFile, Payloads, Probe, ValueChain};
 use crate::format::{DataObject, Fault, check_field_name, split_payload, value_of};
 use crate::{DamagePolicy, Direction, Error, Result};
+
+/// A longer value is lent from its file, even if that has to be mapped for it.
+const LONGEST_COPY: usize = 256;
 
 /// The offsets of all DATA objects that a damaged file's intact entries use, oldest first.
 fn salvaged_data(file: &JournalFile, fault: Fault) -> Result<BTreeSet<u64>> {
@@ -37,6 +40,7 @@ enum Values {
 struct FileValues {
     file: JournalFile,
     values: Values,
+    probe: Probe,
     /// The offset of the value given last.
     reached: u64,
 }
@@ -52,6 +56,7 @@ impl FileValues {
         let mut values = Self {
             file,
             values: Values::Salvaged(Vec::new()),
+            probe: Probe::default(),
             reached: u64::MAX,
         };
         match chain {
@@ -73,7 +78,7 @@ impl FileValues {
     fn next(&mut self, name: &[u8], payloads: &mut Payloads) -> Result<Option<u64>> {
         loop {
             match &mut self.values {
-                Values::Chain(chain) => match chain.next(&self.file) {
+                Values::Chain(chain) => match chain.next_by(&self.file, &mut self.probe) {
                     Ok(data) => {
                         return Ok(data
                             .map(|data| data.offset)
@@ -105,6 +110,8 @@ pub(crate) struct UniqueValues {
     /// Keyed 128-bit digests stand for the values: 16 bytes each, and no log text can collide.
     seen: HashSet<u128>,
     digest: SipHasher13,
+    /// The few values that were not read from a mapping. Like those, they keep their address.
+    copies: Vec<Vec<u8>>,
     payloads: Payloads,
 }
 
@@ -119,6 +126,7 @@ impl UniqueValues {
             is_last_file: false,
             seen: HashSet::default(),
             digest: SipHasher13::new_with_keys(random.hash_one(0), random.hash_one(1)),
+            copies: Vec::new(),
             payloads: Payloads::default(),
         })
     }
@@ -150,6 +158,9 @@ impl UniqueValues {
                     self.restart();
                     return Ok(None);
                 };
+                if self.last_serial == 0 {
+                    self.copies.clear();
+                }
                 self.last_serial = file.serial();
                 self.is_last_file = slot + 1 == reader.merge.cursors.len();
                 self.current = Some(FileValues::new(file, &self.name)?);
@@ -160,9 +171,9 @@ impl UniqueValues {
                 continue;
             };
             let file = &current.file;
-            let payload = match file
-                .arena()
-                .data(offset)
+            let payload = match current
+                .probe
+                .data(file, offset)
                 .and_then(|data| self.payloads.named(&data, &self.name))
             {
                 Ok(payload) => payload,
@@ -179,7 +190,11 @@ impl UniqueValues {
                 true => self.seen.is_empty() || !self.seen.contains(&digest()),
                 false => self.seen.insert(digest()),
             };
-            if is_new {
+            if is_new && file.is_probed() && payload.len() <= LONGEST_COPY {
+                // With a NUL behind it, as in the file, for C programs that read it as a string.
+                self.copies.push([payload, &[0]].concat());
+                return Ok(self.copies.last().map(|copy| &copy[..copy.len() - 1]));
+            } else if is_new {
                 let file = &self
                     .current
                     .as_ref()

@@ -1,0 +1,82 @@
+//! Reads the few, scattered objects of a lookup from copies, for as long as that is cheaper than the
+//! page faults that the mapping would take.
+
+use super::JournalFile;
+use crate::format::{Arena, DataObject, Fault, FieldObject};
+
+/// Enough for an object with a short payload. A longer one is read from the mapping.
+const OBJECT: u64 = 256;
+/// Where objects lie this close together, the ones below come along in the same copy.
+const NEIGHBOURHOOD: u64 = 4096;
+
+/// The latest copy from one file. It goes stale, so each lookup has its own.
+#[derive(Default)]
+pub(crate) struct Probe {
+    start: u64,
+    copy: Vec<u8>,
+}
+
+impl Probe {
+    /// Whatever is wrong with a copy, the mapping has the last word and names the fault.
+    #[inline]
+    fn read<'a, T>(
+        &'a mut self,
+        file: &'a JournalFile,
+        offset: u64,
+        parse: impl Fn(Arena<'a>, u64) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        if file.view.backing.makes_copies() && self.cover(file, offset) {
+            let copy = Arena {
+                bytes: &self.copy,
+                header_size: 0,
+                layout: file.layout,
+            };
+            if let Ok(object) = parse(copy, offset - self.start) {
+                return Ok(object);
+            }
+        }
+        parse(file.arena(), offset)
+    }
+
+    fn cover(&mut self, file: &JournalFile, offset: u64) -> bool {
+        let len = file.view.len() as u64;
+        if !(file.header.header_size..len).contains(&offset) {
+            return false;
+        }
+        let end = len.min(offset + OBJECT);
+        if self.start <= offset && end <= self.start + self.copy.len() as u64 {
+            return true;
+        }
+        let is_near = self.start.wrapping_sub(offset) < NEIGHBOURHOOD;
+        let below = if is_near { NEIGHBOURHOOD } else { 0 };
+        self.start = offset.saturating_sub(below) & !7;
+        self.copy.resize((end - self.start) as usize, 0);
+        let is_copied = file.view.backing.copy(self.start, &mut self.copy, 1);
+        if !is_copied {
+            self.copy.clear();
+        }
+        is_copied
+    }
+
+    #[inline]
+    pub fn data<'a>(
+        &'a mut self,
+        file: &'a JournalFile,
+        offset: u64,
+    ) -> Result<DataObject<'a>, Fault> {
+        let data = self.read(file, offset, |arena, at| arena.data(at))?;
+        Ok(DataObject { offset, ..data })
+    }
+
+    pub fn field<'a>(
+        &'a mut self,
+        file: &'a JournalFile,
+        offset: u64,
+    ) -> Result<FieldObject<'a>, Fault> {
+        self.read(file, offset, |arena, at| arena.field(at))
+    }
+
+    pub fn bucket(&mut self, file: &JournalFile, offset: u64) -> Result<(u64, u64), Fault> {
+        self.read(file, offset, |arena, at| arena.bucket(at))
+    }
+}
