@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
-use super::{Direction, END, START};
-use crate::format::{Arena, Cause, DataObject, Fault};
+use super::{Direction, END, JournalFile, Probe, START};
+use crate::format::{Arena, ArrayObject, Cause, DataObject, Fault};
 
 /// How many entries ahead of a scan to start loading: enough to hide a miss in cache and TLB.
-const PREFETCH_DISTANCE: isize = 32;
+const PREFETCH_DISTANCE: usize = 48;
 
 /// The slots of one array, and their place in the list.
 #[derive(Clone, Copy, Default)]
@@ -41,6 +41,8 @@ pub(crate) struct EntryList {
     first_array: u64,
     /// The array behind the last of `segments`.
     last_array: u64,
+    /// Its link, as it was when it was read.
+    next_array: u64,
     memory: Option<Arc<[u64]>>,
 }
 
@@ -119,7 +121,7 @@ impl EntryList {
             self.inline
         } else {
             while self.indexes_reached() <= index {
-                self.follow_link(arena)?;
+                self.follow_link(|offset| arena.array(offset))?;
             }
             let after = self.segments.partition_point(|s| s.first_index <= index);
             self.hot = self.segments[after - 1];
@@ -147,6 +149,17 @@ impl EntryList {
         Ok((self.last_array, (self.len - self.hot.first_index) as u64))
     }
 
+    /// Walks the chain by copies, which spares a page fault for each array that is never read.
+    pub fn chart(&mut self, file: &JournalFile) {
+        let mut probe = Probe::default();
+        // A fault is met again by whoever gets there.
+        while file.is_probed()
+            && self.memory.is_none()
+            && self.indexes_reached() < self.len
+            && self.follow_link(|offset| probe.array(file, offset)).is_ok()
+        {}
+    }
+
     fn indexes_reached(&self) -> usize {
         let before_arrays = usize::from(self.inline != 0);
         let last = self.segments.last();
@@ -154,10 +167,15 @@ impl EntryList {
     }
 
     /// Adds one segment. Links must rise, so the walk ends.
-    fn follow_link(&mut self, arena: Arena<'_>) -> Result<(), Fault> {
+    fn follow_link(
+        &mut self,
+        mut read: impl FnMut(u64) -> Result<ArrayObject, Fault>,
+    ) -> Result<(), Fault> {
         let next = match self.last_array {
             0 => self.first_array,
-            last => arena.array(last)?.next,
+            // The last array gets its link when the list grows.
+            last if self.next_array == 0 => read(last)?.next,
+            _ => self.next_array,
         };
         if next <= self.last_array {
             let cause = if next == 0 {
@@ -167,7 +185,7 @@ impl EntryList {
             };
             return Err(cause.at(self.last_array));
         }
-        let array = arena.array(next)?;
+        let array = read(next)?;
         let first_index = self.indexes_reached();
         if self.segments.is_empty() {
             self.segments.reserve(8);
@@ -177,7 +195,7 @@ impl EntryList {
             capacity: array.capacity,
             slots: array.slots,
         });
-        self.last_array = next;
+        (self.last_array, self.next_array) = (next, array.next);
         Ok(())
     }
 }
@@ -226,31 +244,59 @@ impl ListCursor {
         self.passed
     }
 
-    /// The usual case of [`Self::seek`], without moving: if `from` is just past the current item, the
-    /// items that follow it in the same array.
+    /// Whether the item that follows the current one is the first at or after `from`.
+    #[inline(always)]
+    pub fn is_just_before(&self, from: u64) -> bool {
+        self.current != START && self.current + 1 == from
+    }
+
+    /// Fills `offsets` with the slots that begin `gap` items after the next one, and with zeros
+    /// where the array ends. The cursor does not move.
+    #[inline(always)]
+    fn copy_slots(&self, arena: Arena<'_>, direction: Direction, gap: usize, offsets: &mut [u64]) {
+        let (hot, size) = (self.list.hot, arena.layout.slot_size());
+        let index = direction.index(self.passed + gap, self.list.len);
+        let within = index.wrapping_sub(hot.first_index);
+        offsets.fill(0);
+        if within >= hot.capacity {
+            return;
+        }
+        let (slot, end) = (hot.slots + within * size, hot.slots + hot.capacity * size);
+        let put = |(offset, link): (&mut u64, u64)| *offset = link;
+        let offsets = offsets.iter_mut();
+        match direction {
+            Direction::Forward => offsets.zip(arena.slots(slot..end)).for_each(put),
+            Direction::Backward => offsets
+                .zip(arena.slots(hot.slots..slot + size).rev())
+                .for_each(put),
+        }
+    }
+
+    /// The items that follow the current one, as far as they are in order and in the same array, and
+    /// one fewer than `room` holds. The caller checks that they lead to entries.
     #[inline(always)]
     pub fn following<'a>(
         &self,
-        arena: Arena<'a>,
+        arena: Arena<'_>,
         direction: Direction,
-        from: u64,
-    ) -> Option<Following<'a>> {
-        let hot = self.list.hot;
-        let within = direction
-            .index(self.passed, self.list.len)
-            .wrapping_sub(hot.first_index);
-        if self.current == START || self.current + 1 != from {
-            return None;
+        room: &'a mut [u64],
+    ) -> &'a [u64] {
+        self.copy_slots(arena, direction, 0, room);
+        // A slot that leaps ahead would carry the reader past intact entries.
+        let rises = |pair: &&[u64; 2]| {
+            pair[1] == 0 || direction.ordinal(pair[0]) < direction.ordinal(pair[1])
+        };
+        let in_order = room.array_windows().take_while(rises).count();
+        match direction.ordinal(room[0]) > self.current {
+            true => &room[..in_order.min(self.list.len - self.passed)],
+            false => &[],
         }
-        Some(Following {
-            arena,
-            direction,
-            hot,
-            within,
-            left: self.list.len - self.passed,
-            last: self.current,
-            next: hot.slot(arena, within),
-        })
+    }
+
+    /// Fills `offsets` with entries that are worth loading ahead of time, or with zeros.
+    #[inline(always)]
+    pub fn later(&self, arena: Arena<'_>, direction: Direction, offsets: &mut [u64]) {
+        self.copy_slots(arena, direction, PREFETCH_DISTANCE, offsets);
     }
 
     /// Moves to an item that [`Self::following`] gave, which is the `passed`th.
@@ -338,37 +384,5 @@ impl ListCursor {
             (self.passed, self.current) = (limit + 1, found);
         }
         Ok(found != END)
-    }
-}
-
-/// Offsets for as long as they are in order, each with a later one that is worth loading ahead of
-/// time. The caller checks that they lead to entries.
-pub(crate) struct Following<'a> {
-    arena: Arena<'a>,
-    direction: Direction,
-    hot: Segment,
-    /// The slot of `next`.
-    within: usize,
-    left: usize,
-    last: u64,
-    next: u64,
-}
-
-impl Iterator for Following<'_> {
-    type Item = (u64, u64);
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<(u64, u64)> {
-        let (offset, step) = (self.next, self.direction.sign());
-        let ordinal = self.direction.ordinal(offset);
-        self.left = self.left.checked_sub(1)?;
-        self.within = self.within.wrapping_add_signed(step);
-        self.next = self.hot.slot(self.arena, self.within);
-        if ordinal <= self.last || self.next != 0 && self.direction.ordinal(self.next) <= ordinal {
-            return None;
-        }
-        self.last = ordinal;
-        let ahead = self.within.wrapping_add_signed(step * PREFETCH_DISTANCE);
-        Some((offset, self.hot.slot(self.arena, ahead)))
     }
 }

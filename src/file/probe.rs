@@ -2,12 +2,12 @@
 //! page faults that the mapping would take.
 
 use super::JournalFile;
-use crate::format::{Arena, DataObject, Fault, FieldObject};
+use crate::format::{Arena, ArrayObject, DataObject, Fault, FieldObject};
 
 /// Enough for an object with a short payload. A longer one is read from the mapping.
 const OBJECT: u64 = 256;
 /// Where objects lie this close together, the ones below come along in the same copy.
-const NEIGHBOURHOOD: u64 = 4096;
+const NEIGHBOURHOOD: u64 = 2048;
 
 /// The latest copy from one file. It goes stale, so each lookup has its own.
 #[derive(Default)]
@@ -18,14 +18,14 @@ pub(crate) struct Probe {
 
 impl Probe {
     /// Whatever is wrong with a copy, the mapping has the last word and names the fault.
-    #[inline]
+    #[inline(always)]
     fn read<'a, T>(
         &'a mut self,
         file: &'a JournalFile,
         offset: u64,
         parse: impl Fn(Arena<'a>, u64) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        if file.view.backing.makes_copies() && self.cover(file, offset) {
+        if file.is_probed() && self.cover(file, offset) {
             let copy = Arena {
                 bytes: &self.copy,
                 header_size: 0,
@@ -38,6 +38,7 @@ impl Probe {
         parse(file.arena(), offset)
     }
 
+    #[inline(never)]
     fn cover(&mut self, file: &JournalFile, offset: u64) -> bool {
         let len = file.view.len() as u64;
         if !(file.header.header_size..len).contains(&offset) {
@@ -47,7 +48,7 @@ impl Probe {
         if self.start <= offset && end <= self.start + self.copy.len() as u64 {
             return true;
         }
-        let is_near = self.start.wrapping_sub(offset) < NEIGHBOURHOOD;
+        let is_near = self.start.wrapping_sub(offset) < NEIGHBOURHOOD / 2;
         let below = if is_near { NEIGHBOURHOOD } else { 0 };
         self.start = offset.saturating_sub(below) & !7;
         self.copy.resize((end - self.start) as usize, 0);
@@ -58,13 +59,18 @@ impl Probe {
         is_copied
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn data<'a>(
         &'a mut self,
         file: &'a JournalFile,
         offset: u64,
     ) -> Result<DataObject<'a>, Fault> {
-        let data = self.read(file, offset, |arena, at| arena.data(at))?;
+        let data = self.read(
+            file,
+            offset,
+            #[inline(always)]
+            |arena, at| arena.data(at),
+        )?;
         Ok(DataObject { offset, ..data })
     }
 
@@ -74,6 +80,19 @@ impl Probe {
         offset: u64,
     ) -> Result<FieldObject<'a>, Fault> {
         self.read(file, offset, |arena, at| arena.field(at))
+    }
+
+    pub fn array(&mut self, file: &JournalFile, offset: u64) -> Result<ArrayObject, Fault> {
+        let fits = |array: &ArrayObject| {
+            array.capacity <= (file.size() - array.slots) / file.layout.slot_size()
+        };
+        if self.cover(file, offset)
+            && let head = &self.copy[(offset - self.start) as usize..]
+            && let Some(array) = ArrayObject::parse(head, offset, file.layout).filter(fits)
+        {
+            return Ok(array);
+        }
+        file.arena().array(offset)
     }
 
     pub fn bucket(&mut self, file: &JournalFile, offset: u64) -> Result<(u64, u64), Fault> {

@@ -60,7 +60,9 @@ impl Matcher {
             }
             for payload in payloads {
                 if let Some(data) = file.find_data(payload)? {
-                    parts.push(Self::list(EntryList::postings(&data)?));
+                    let mut postings = EntryList::postings(&data)?;
+                    postings.chart(file);
+                    parts.push(Self::list(postings));
                 }
             }
             return Ok(Self::union(parts));

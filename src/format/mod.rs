@@ -12,7 +12,7 @@ pub(crate) use fault::{Cause, Fault};
 pub use header::{FileState, Header};
 pub use id::Id128;
 pub(crate) use object::{
-    Arena, DataObject, EntryObject, FieldObject, Kind, Layout, PREFIX, TIME_LIMIT,
+    Arena, ArrayObject, DataObject, EntryObject, FieldObject, Kind, Layout, PREFIX, TIME_LIMIT,
 };
 
 /// In microseconds, the unit of all times.

@@ -1,5 +1,7 @@
 //! The objects after the header, each checked as it is read.
 
+use std::ops::Range;
+
 use super::{Cause, Fault, Id128, array_at, u32_at, u64_at};
 
 /// Type, flags and size: what every object starts with.
@@ -143,6 +145,25 @@ pub(crate) struct ArrayObject {
     pub capacity: usize,
 }
 
+impl ArrayObject {
+    /// From the bytes of the object at `offset`, of which the slots may be left out.
+    pub fn parse(bytes: &[u8], offset: u64, layout: Layout) -> Option<Self> {
+        let head = bytes.first_chunk::<ARRAY_SLOTS>()?;
+        let room = usize::try_from(u64_at(head, 8))
+            .ok()?
+            .checked_sub(ARRAY_SLOTS)?;
+        let is_sound = head[0] == Kind::EntryArray as u8
+            && offset.is_multiple_of(8)
+            && room > 0
+            && room.is_multiple_of(layout.slot_size());
+        is_sound.then(|| Self {
+            next: u64_at(head, 16),
+            slots: offset as usize + ARRAY_SLOTS,
+            capacity: room / layout.slot_size(),
+        })
+    }
+}
+
 /// A whole file's bytes, and how to read objects from them.
 #[derive(Clone, Copy)]
 pub(crate) struct Arena<'a> {
@@ -183,6 +204,15 @@ impl<'a> Arena<'a> {
             Layout::Regular => self.window::<8>(position).map(|b| self.layout.link_in(b)),
         }
         .unwrap_or(0)
+    }
+
+    /// The offsets held by the array slots at `positions`; none past the end of the file.
+    #[inline(always)]
+    pub fn slots(self, positions: Range<usize>) -> impl DoubleEndedIterator<Item = u64> {
+        let bytes = self.bytes.get(positions).unwrap_or_default();
+        bytes
+            .chunks_exact(self.layout.slot_size())
+            .map(move |slot| self.layout.link_in(slot))
     }
 
     /// All bytes of the object at `offset`, if it has this type and more than `fixed` bytes.
@@ -318,16 +348,16 @@ impl<'a> Arena<'a> {
             xor_hash: u64_at(bytes, 56),
             end: offset as usize + bytes.len(),
         };
-        let sound = bytes.len() & (self.layout.item_size() - 1) == 0
-            && entry.seqnum != 0
-            && entry.realtime != 0
-            && entry.realtime | entry.monotonic < TIME_LIMIT
-            && !entry.boot_id.is_null();
-        if sound {
-            Ok(entry)
-        } else {
-            Err(Cause::BadEntry.at(offset))
+        if bytes.len() & (self.layout.item_size() - 1) != 0
+            || entry.seqnum == 0
+            || entry.realtime == 0
+            || entry.realtime | entry.monotonic >= TIME_LIMIT
+            || entry.boot_id.is_null()
+        {
+            std::hint::cold_path();
+            return Err(Cause::BadEntry.at(offset));
         }
+        Ok(entry)
     }
 
     /// The offsets of the DATA objects of `entry`.
@@ -340,15 +370,7 @@ impl<'a> Arena<'a> {
 
     pub fn array(&self, offset: u64) -> Result<ArrayObject, Fault> {
         let bytes = self.expect(offset, Kind::EntryArray, ARRAY_SLOTS)?;
-        let room = bytes.len() - ARRAY_SLOTS;
-        if !room.is_multiple_of(self.layout.slot_size()) {
-            return Err(Cause::BadSize.at(offset));
-        }
-        Ok(ArrayObject {
-            next: u64_at(bytes, 16),
-            slots: offset as usize + ARRAY_SLOTS,
-            capacity: room / self.layout.slot_size(),
-        })
+        ArrayObject::parse(bytes, offset, self.layout).ok_or_else(|| Cause::BadSize.at(offset))
     }
 
     /// The first and last object of the hash bucket at `offset`.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::landmarks::Landmarks;
 use super::plan::{Plan, Selection};
+use super::run::Run;
 use crate::Result;
 use crate::file::{Direction, JournalFile, ListCursor, Odometer, Repair, Row, START};
 use crate::format::{Cause, EntryObject, Fault};
@@ -19,8 +20,9 @@ pub(crate) struct FileCursor {
     dry_from: Option<u64>,
     pub(super) entries: ListCursor,
     /// Sequence numbers outside this range show damage.
-    seqnums: RangeInclusive<u64>,
-    odometer: Odometer,
+    pub(super) seqnums: RangeInclusive<u64>,
+    pub(super) run: Option<Box<Run>>,
+    pub(super) odometer: Odometer,
     pub(super) selection: Option<Arc<Selection>>,
     pub(super) plan: Option<Box<Plan>>,
     /// For testing entries by their items.
@@ -39,6 +41,7 @@ impl FileCursor {
             dry_from: None,
             entries: ListCursor::default(),
             seqnums: 0..=0,
+            run: None,
             odometer: Odometer::default(),
             selection,
             plan: None,
@@ -56,6 +59,7 @@ impl FileCursor {
     pub(super) fn relist(&mut self) {
         self.entries = ListCursor::new(self.file.entries(self.repair.as_deref()));
         self.plan = None;
+        self.drop_run();
         self.forget_ends();
     }
 
@@ -71,6 +75,7 @@ impl FileCursor {
 
     pub fn select(&mut self, selection: Option<Arc<Selection>>) {
         self.selection = selection;
+        self.drop_run();
         self.dry_from = None;
         self.plan = None;
     }
@@ -87,17 +92,12 @@ impl FileCursor {
     pub fn jump(&mut self, from: u64) {
         self.from = from;
         self.dry_from = None;
+        self.drop_run();
         self.entries.rewind();
         self.odometer = Odometer::default();
         if let Some(plan) = &mut self.plan {
             plan.rewind();
         }
-    }
-
-    /// Whether every entry is selected, and no damage has been met.
-    #[inline]
-    pub(super) fn is_plain(&self) -> bool {
-        self.selection.is_none() && self.repair.is_none()
     }
 
     pub fn is_abandoned(&self) -> bool {
@@ -138,57 +138,10 @@ impl FileCursor {
     /// The next selected entry.
     #[inline(always)]
     pub fn advance(&mut self) -> Result<Option<EntryObject>> {
-        let mut next = [EntryObject::default()];
-        if self.look_ahead(&mut next, |_| true) == 0 {
-            return self.advance_with_care();
+        if let Some(&entry) = self.next_of_run() {
+            return Ok(Some(entry));
         }
-        self.pass(self.entries.passed() + 1, next[0].offset);
-        Ok(Some(next[0]))
-    }
-
-    /// Fills `room` with the next entries for as long as `accept` agrees and they are the usual case:
-    /// no selection, no damage, and neither end of the file. Says how many, and does not move.
-    #[inline(always)]
-    pub(super) fn look_ahead(
-        &mut self,
-        room: &mut [EntryObject],
-        accept: impl Fn(&EntryObject) -> bool,
-    ) -> usize {
-        if self.selection.is_some() {
-            return 0;
-        }
-        let mut filled = 0;
-        self.file.arena().with_fixed_layout(
-            #[inline(always)]
-            |arena| {
-                let Some(mut following) = self.entries.following(arena, self.direction, self.from)
-                else {
-                    return;
-                };
-                while filled < room.len()
-                    && let Some((offset, ahead)) = following.next()
-                    && let Ok(entry) = arena.entry(offset)
-                    && self.is_in_line(&entry)
-                    && accept(&entry)
-                {
-                    self.file.prefetch_entry(ahead);
-                    room[filled] = entry;
-                    filled += 1;
-                }
-            },
-        );
-        if let Some(last) = room[..filled].last() {
-            self.odometer.visit(&self.file, last.offset);
-        }
-        filled
-    }
-
-    /// Moves past an entry that [`Self::look_ahead`] gave, which is the `passed`th of the list.
-    #[inline(always)]
-    pub(super) fn pass(&mut self, passed: usize, offset: u64) {
-        let ordinal = self.direction.ordinal(offset);
-        self.entries.pass(passed, ordinal);
-        self.from = ordinal + 1;
+        self.advance_with_care()
     }
 
     #[inline(never)]
@@ -196,7 +149,13 @@ impl FileCursor {
         if self.dry_from == Some(self.from) {
             return Ok(None);
         }
+        self.fill_run();
+        if let Some(&entry) = self.next_of_run() {
+            return Ok(Some(entry));
+        }
+        self.drop_run();
         let entry = self.despite_damage(Self::next_selected)?.flatten();
+        self.run.take_if(|_| entry.is_none());
         self.dry_from = entry.is_none().then_some(self.from);
         Ok(entry)
     }
@@ -213,15 +172,10 @@ impl FileCursor {
     #[inline(always)]
     pub(super) fn read(&self, offset: u64) -> Result<EntryObject, Fault> {
         let entry = self.file.arena().entry(offset)?;
-        if !self.is_in_line(&entry) {
+        if !self.seqnums.contains(&entry.seqnum) {
             return Err(Cause::WildSeqnum.at(offset));
         }
         Ok(entry)
-    }
-
-    #[inline(always)]
-    fn is_in_line(&self, entry: &EntryObject) -> bool {
-        *self.seqnums.start() <= entry.seqnum && entry.seqnum <= *self.seqnums.end()
     }
 
     /// The sequence number to order `entry` by: its own, unless that is damaged.

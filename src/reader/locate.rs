@@ -168,6 +168,7 @@ impl FileCursor {
 
     /// Passes all entries that are there now. Going forwards, later ones will still be met.
     pub(super) fn skip_to_end(&mut self) {
+        self.drop_run();
         match (self.direction, self.landmarks.last) {
             (Direction::Backward, _) => self.from = END,
             (Direction::Forward, Some(last)) => self.from = last.offset + 1,

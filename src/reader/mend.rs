@@ -26,6 +26,7 @@ impl From<Fault> for Stop {
 impl FileCursor {
     /// Notices a header that counts too few entries.
     pub(super) fn check_count(&mut self) -> Result<(), Fault> {
+        self.entries.list.chart(&self.file);
         let (arena, len) = (self.file.arena(), self.entries.list.len());
         let mut is_filled =
             |index| self.repair.is_none() && self.entries.list.get(arena, index).is_ok();
@@ -101,6 +102,7 @@ impl FileCursor {
         let notice = Notice::new(NoticeKind::Gap, &self.file.path(), why.to_owned());
         self.file.context().report(notice.losing(lost_entries));
         self.abandoned = true;
+        self.drop_run();
         self.entries = ListCursor::default();
     }
 }

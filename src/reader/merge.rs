@@ -8,9 +8,10 @@
 use std::cmp::Ordering;
 
 use super::file_cursor::FileCursor;
+use super::horizon::Horizon;
 use super::lanes::Lanes;
 use super::order::{Key, Order};
-use super::run::{Horizon, Run};
+
 use crate::file::{Direction, END, START};
 use crate::format::EntryObject;
 use crate::{Id128, Result};
@@ -56,7 +57,8 @@ pub(crate) struct Merge {
     /// The slot whose offer was taken last. It makes its next one only when that is needed.
     leader: Option<usize>,
     horizon: Option<Horizon>,
-    run: Run,
+    /// How many entries of the leader's run lie before the horizon.
+    admitted: usize,
     /// Whether the boot ranks fit the files.
     is_ranked: bool,
     is_one_series: bool,
@@ -140,7 +142,6 @@ impl Merge {
 
     /// Withdraws all offers.
     fn clear(&mut self, direction: Direction) {
-        self.rank();
         self.direction = direction;
         self.leader = None;
         for offer in &mut self.offers {
@@ -158,6 +159,7 @@ impl Merge {
 
     /// As [`Self::start`], where `first` seeks one point of the order in every file. Once a file
     /// offers something, the rest of its lane lies wholly beyond that point and need not be asked.
+    /// If `first` compares entries, [`Self::rank`] must come first.
     pub(super) fn start_at_point(
         &mut self,
         direction: Direction,
@@ -227,10 +229,6 @@ impl Merge {
             .filter(|offer| offer.offset != 0)
             .count()
             .next_power_of_two();
-        // A follower mostly has one offer, and nothing to compare it with.
-        if leaves > 1 {
-            self.rank();
-        }
         self.tree.clear();
         self.tree.resize(leaves, NOBODY);
         for slot in 0..self.offers.len() {
@@ -243,8 +241,15 @@ impl Merge {
     }
 
     fn play_all(&mut self, leaves: usize) {
+        // Ranking reads from many files, and a lone offer has nothing to be compared with.
+        let mut offers = self.tree[leaves..]
+            .iter()
+            .filter(|leaf| leaf.slot != NOBODY.slot);
+        if offers.nth(1).is_some() {
+            self.rank();
+        }
         self.horizon = None;
-        self.run.clear();
+        self.admitted = 0;
         self.tree.resize(2 * leaves, NOBODY);
         for node in (1..leaves).rev() {
             self.tree[node] = self.play(self.tree[2 * node], self.tree[2 * node + 1]);
@@ -291,7 +296,8 @@ impl Merge {
     /// The usual case of [`Self::next`]: one more entry of the same slot. `None` decides nothing.
     #[inline(always)]
     pub(super) fn next_of_run(&mut self) -> Option<&EntryObject> {
-        self.run.take(self.cursors.get_mut(self.leader?)?)
+        self.admitted = self.admitted.checked_sub(1)?;
+        self.cursors.get_mut(self.leader?)?.next_of_run()
     }
 
     #[inline]
@@ -299,19 +305,15 @@ impl Merge {
         let previous = self.leader;
         if let Some(mut slot) = previous {
             let cursor = &mut self.cursors[slot];
-            if let Some(horizon) = self.horizon
-                && cursor.is_plain()
-            {
-                self.run.fill(cursor, horizon);
-                if let Some(&entry) = self.run.take(cursor) {
-                    return Ok(Some((slot, entry)));
-                }
-            }
-            self.run.clear();
+            self.admitted = 0;
             let entry = cursor.advance()?;
-            if let (Some(entry), Some(horizon)) = (entry, &self.horizon)
+            if let (Some(entry), Some(horizon)) = (entry, self.horizon)
                 && horizon.admits(cursor.ordering_seqnum(&entry), &entry)
             {
+                let run = cursor.rest_of_run().iter();
+                self.admitted = run
+                    .take_while(|next| horizon.admits(next.seqnum, next))
+                    .count();
                 return Ok(Some((slot, entry)));
             }
             self.horizon = None;

@@ -9,6 +9,7 @@ mod file_cursor;
 mod follow;
 mod gaps;
 mod groups;
+mod horizon;
 mod landmarks;
 mod lanes;
 mod late;

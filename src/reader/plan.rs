@@ -133,11 +133,11 @@ impl FileCursor {
     }
 
     fn next_listed(&mut self, from: u64) -> Result<u64, Fault> {
-        let following = self
-            .entries
-            .following(self.file.arena(), self.direction, from);
-        if let Some((_, ahead)) = following.and_then(|mut following| following.next()) {
-            self.file.prefetch_entry(ahead);
+        if self.entries.is_just_before(from) {
+            let mut later = [0];
+            self.entries
+                .later(self.file.arena(), self.direction, &mut later);
+            self.file.prefetch_entry(later[0]);
         }
         let ordinal = self.entries.seek(self.file.arena(), self.direction, from)?;
         let at_tail = match self.direction {
@@ -192,6 +192,7 @@ impl FileCursor {
         if indexed >= self.entries.list.len() {
             return Ok(END);
         }
+        self.entries.list.chart(&self.file);
         self.entries.list.get(self.file.arena(), indexed)
     }
 

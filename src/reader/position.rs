@@ -292,6 +292,7 @@ impl Reader {
                 self.position.is_straight =
                     was_replayed || self.position.survey.searches_are_exact == Some(true);
                 if !was_replayed {
+                    self.merge.rank();
                     self.merge.start_at_point(direction, |_, cursor, order| {
                         place.offer_beyond(cursor, order, direction)
                     })?;

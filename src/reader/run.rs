@@ -1,59 +1,13 @@
-//! Entries read ahead from a file that keeps winning. One tight loop checks them, so their cache
-//! misses overlap, and a step has little left to do.
+//! Entries read ahead of a cursor. One tight loop checks them, so their cache misses overlap, and a
+//! step has little left to do.
 
 use super::file_cursor::FileCursor;
-use super::order::{Criterion, Key};
-use crate::Id128;
-use crate::file::Direction;
 use crate::format::EntryObject;
 
 const LONGEST: usize = 32;
 
-/// The ordinals below which the leading file's entries beat all its opponents, with no comparing.
-/// It makes files that do not overlap cost nothing.
-#[derive(Clone, Copy)]
-pub(super) struct Horizon {
-    direction: Direction,
-    boot_id: Id128,
-    seqnum: u64,
-    monotonic: u64,
-    realtime: u64,
-}
-
-impl Horizon {
-    /// For a leader in this boot that has no opponent.
-    pub fn open(direction: Direction, boot_id: Id128) -> Self {
-        Self {
-            direction,
-            boot_id,
-            seqnum: u64::MAX,
-            monotonic: u64::MAX,
-            realtime: u64::MAX,
-        }
-    }
-
-    /// Takes in an opponent that the leader has just beaten by `criterion`.
-    pub fn narrow(&mut self, criterion: Criterion, opponent: &Key) {
-        let (limit, value) = match criterion {
-            Criterion::Seqnum => (&mut self.seqnum, opponent.seqnum),
-            Criterion::Monotonic => (&mut self.monotonic, opponent.monotonic),
-            Criterion::Realtime => (&mut self.realtime, opponent.realtime),
-            Criterion::BootRank => return,
-        };
-        *limit = self.direction.ordinal(value).min(*limit);
-    }
-
-    #[inline(always)]
-    pub fn admits(&self, seqnum: u64, entry: &EntryObject) -> bool {
-        self.direction.ordinal(seqnum) < self.seqnum
-            && self.direction.ordinal(entry.monotonic) < self.monotonic
-            && self.direction.ordinal(entry.realtime) < self.realtime
-            && entry.boot_id == self.boot_id
-    }
-}
-
-/// The leader's next entries. Its cursor moves only as they are taken, so a run can be dropped at
-/// any time.
+/// A file's next entries. Its cursor moves only as they are taken, so a run can be dropped at any
+/// time.
 #[derive(Default)]
 pub(super) struct Run {
     taken: usize,
@@ -61,35 +15,74 @@ pub(super) struct Run {
     /// How many items of the file's list come before the run.
     passed: usize,
     entries: [EntryObject; LONGEST],
+    /// For each, an entry of a later run. Loading those one per step keeps memory busy meanwhile.
+    later: [u64; LONGEST],
 }
 
-impl Run {
+impl FileCursor {
     #[inline]
-    pub fn clear(&mut self) {
-        self.filled = 0;
+    pub(super) fn drop_run(&mut self) {
+        if let Some(run) = &mut self.run {
+            (run.taken, run.filled) = (0, 0);
+        }
     }
 
-    /// Each run in a row is twice as long as the last, so a short read pays for little.
-    #[inline(never)]
-    pub fn fill(&mut self, cursor: &mut FileCursor, horizon: Horizon) {
-        let room = &mut self.entries[..(2 * self.filled).clamp(2, LONGEST)];
-        self.passed = cursor.entries.passed();
-        self.taken = 0;
-        self.filled = cursor.look_ahead(
-            room,
-            #[inline(always)]
-            |entry| horizon.admits(entry.seqnum, entry),
-        );
+    pub(super) fn rest_of_run(&self) -> &[EntryObject] {
+        self.run
+            .as_ref()
+            .map_or(&[], |run| &run.entries[run.taken..run.filled])
     }
 
     #[inline(always)]
-    pub fn take(&mut self, cursor: &mut FileCursor) -> Option<&EntryObject> {
-        let entry = &self.entries[self.taken % LONGEST];
-        if self.taken >= self.filled || cursor.repair.is_some() || !cursor.file.still_holds(entry) {
+    pub(super) fn next_of_run(&mut self) -> Option<&EntryObject> {
+        let run = self.run.as_deref_mut()?;
+        let at = run.taken % LONGEST;
+        let entry = &run.entries[at];
+        if run.taken >= run.filled || !self.file.still_holds(entry) {
             return None;
         }
-        self.taken += 1;
-        cursor.pass(self.passed + self.taken, entry.offset);
+        self.file.prefetch_entry(run.later[at]);
+        run.taken += 1;
+        let ordinal = self.direction.ordinal(entry.offset);
+        self.entries.pass(run.passed + run.taken, ordinal);
+        self.from = ordinal + 1;
         Some(entry)
+    }
+
+    /// Reads ahead for as long as the entries are the usual case: no selection, no damage, and
+    /// neither end of the file. Each run in a row is twice as long, so a short read pays for little.
+    #[inline(never)]
+    pub(super) fn fill_run(&mut self) {
+        if self.selection.is_some() || !self.entries.is_just_before(self.from) {
+            return self.drop_run();
+        }
+        let run = self.run.get_or_insert_default();
+        let room = (2 * run.filled).clamp(2, LONGEST);
+        let (mut filled, seqnums) = (
+            0,
+            *self.seqnums.start()..self.seqnums.end().saturating_add(1),
+        );
+        self.file.arena().with_fixed_layout(
+            #[inline(always)]
+            |arena| {
+                let mut offsets = [0; LONGEST + 1];
+                let offsets = self
+                    .entries
+                    .following(arena, self.direction, &mut offsets[..=room]);
+                self.entries
+                    .later(arena, self.direction, &mut run.later[..room]);
+                for (place, &offset) in run.entries.iter_mut().zip(offsets) {
+                    match arena.entry(offset) {
+                        Ok(entry) if seqnums.contains(&entry.seqnum) => *place = entry,
+                        _ => break,
+                    }
+                    filled += 1;
+                }
+            },
+        );
+        (run.taken, run.filled, run.passed) = (0, filled, self.entries.passed());
+        if let Some(last) = run.entries[..filled].last() {
+            self.odometer.visit(&self.file, last.offset);
+        }
     }
 }

@@ -1,0 +1,49 @@
+//! How far the leading file keeps winning.
+
+use super::order::{Criterion, Key};
+use crate::Id128;
+use crate::file::Direction;
+use crate::format::EntryObject;
+
+/// The ordinals below which the leading file's entries beat all its opponents, with no comparing.
+/// It makes files that do not overlap cost nothing.
+#[derive(Clone, Copy)]
+pub(super) struct Horizon {
+    direction: Direction,
+    boot_id: Id128,
+    seqnum: u64,
+    monotonic: u64,
+    realtime: u64,
+}
+
+impl Horizon {
+    /// For a leader in this boot that has no opponent.
+    pub fn open(direction: Direction, boot_id: Id128) -> Self {
+        Self {
+            direction,
+            boot_id,
+            seqnum: u64::MAX,
+            monotonic: u64::MAX,
+            realtime: u64::MAX,
+        }
+    }
+
+    /// Takes in an opponent that the leader has just beaten by `criterion`.
+    pub fn narrow(&mut self, criterion: Criterion, opponent: &Key) {
+        let (limit, value) = match criterion {
+            Criterion::Seqnum => (&mut self.seqnum, opponent.seqnum),
+            Criterion::Monotonic => (&mut self.monotonic, opponent.monotonic),
+            Criterion::Realtime => (&mut self.realtime, opponent.realtime),
+            Criterion::BootRank => return,
+        };
+        *limit = self.direction.ordinal(value).min(*limit);
+    }
+
+    #[inline(always)]
+    pub fn admits(&self, seqnum: u64, entry: &EntryObject) -> bool {
+        self.direction.ordinal(seqnum) < self.seqnum
+            && self.direction.ordinal(entry.monotonic) < self.monotonic
+            && self.direction.ordinal(entry.realtime) < self.realtime
+            && entry.boot_id == self.boot_id
+    }
+}
