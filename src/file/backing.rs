@@ -134,6 +134,10 @@ impl Backing {
         false
     }
 
+    pub fn release_pages(&self) {
+        self.existing().inspect(|mapping| mapping.release_pages());
+    }
+
     /// Lets the kernel read ahead from now on.
     pub fn expect_scan(&self) {
         if !self.reads_ahead.swap(true, Relaxed) {

@@ -180,15 +180,18 @@ impl JournalFile {
         self.context().is_scanning.store(true, Relaxed);
     }
 
+    /// Gives back the pages of a file that a scan has finished with.
+    pub fn release_pages(&self) {
+        self.view.backing.release_pages();
+    }
+
     /// Counts `bytes` as newly resident. Past the reader's budget, pages are given back.
     pub fn charge(&self, bytes: u64) {
         let spent = lock(&self.context().residency).charge(&self.view.backing, bytes);
         // Outside the lock, so that other threads read on meanwhile.
         for backing in spent.iter().filter_map(std::sync::Weak::upgrade) {
             backing.in_use.store(false, Relaxed);
-            backing
-                .existing()
-                .inspect(|mapping| mapping.release_pages());
+            backing.release_pages();
         }
     }
 
@@ -212,7 +215,13 @@ impl JournalFile {
     /// Whether a refresh would show other entries.
     #[inline]
     pub fn has_news(&self) -> bool {
-        self.live_entry_count() != self.header.n_entries
+        self.lags_behind(self.live_entry_count())
+    }
+
+    /// [`Self::has_news`], given the [live count](Self::live_entry_count).
+    #[inline]
+    pub fn lags_behind(&self, entry_count: u64) -> bool {
+        entry_count != self.header.n_entries
             || self.is_incomplete() && self.size_on_disk() > Some(self.view.len() as u64)
     }
 

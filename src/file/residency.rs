@@ -56,6 +56,14 @@ impl Odometer {
         }
     }
 
+    /// The walk has left the file for good. A page fault can map a whole large folio, far more than
+    /// was charged for, so a long walk's pages do not wait for the budget.
+    pub fn leave(&self, file: &JournalFile) {
+        if self.stride == Self::STRIDE {
+            file.release_pages();
+        }
+    }
+
     #[cold]
     fn take_reading(&mut self, file: &JournalFile, offset: u64) {
         let overshoot = offset.abs_diff(self.read_at) - self.stride;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::sources::{Events, Origin};
 use super::watch::{self, Watch};
-use super::{Bounds, FileCursor, Reader};
+use super::{Bounds, Reader};
 use crate::{Error, Result};
 
 /// How often to look where no notification comes, as on a network file system.
@@ -27,44 +27,50 @@ pub enum Change {
 impl Reader {
     /// Takes in what was appended to the open files, and says whether there was anything.
     pub(super) fn take_in_appends(&mut self) -> Result<bool> {
-        let has_news = |cursor: &FileCursor| cursor.file.may_grow() && cursor.file.has_news();
-        if self.bounds == Bounds::Snapshot
-            || !self.merge.cursors.iter().any(has_news)
-            || !self.refresh_cursors(false)?
-        {
+        let has_news = |&slot: &usize| self.merge.cursors[slot].file.has_news();
+        if self.bounds == Bounds::Snapshot || !self.sources.growing.iter().any(has_news) {
+            return Ok(false);
+        }
+        let grown = self.refresh_cursors(false)?;
+        if grown.is_empty() {
             return Ok(false);
         }
         self.position.forget_survey();
-        self.renew_offers(u64::MAX)?;
+        self.renew_offers(u64::MAX, |slot| grown.binary_search(&slot).is_ok())?;
         Ok(true)
     }
 
-    /// With `all`, files that have no new entry have their header read again too.
-    pub(super) fn refresh_cursors(&mut self, all: bool) -> Result<bool> {
+    /// Gives the slots that have grown. With `all`, files that have no new entry have their header
+    /// read again too.
+    pub(super) fn refresh_cursors(&mut self, all: bool) -> Result<Vec<usize>> {
+        let (cursors, growing) = (&mut self.merge.cursors, &mut self.sources.growing);
         // One writer fills several files. Counts that are read at one instant keep its order.
-        let read_counts = || {
-            self.merge
-                .cursors
-                .iter()
-                .map(FileCursor::live_entry_count)
-                .collect::<Vec<_>>()
-        };
-        let mut counts = read_counts();
+        let read_counts = || growing.iter().map(|&slot| cursors[slot].live_entry_count());
+        let mut counts = Vec::from_iter(read_counts());
         for _ in 1..MOST_READINGS {
-            if std::mem::replace(&mut counts, read_counts()) == counts {
+            if read_counts().eq(counts.iter().copied()) {
                 break;
             }
+            counts = read_counts().collect();
         }
-        let mut has_grown = false;
-        for (cursor, count) in self.merge.cursors.iter_mut().zip(counts) {
-            if let Some(count) = count.filter(|_| all || cursor.file.has_news()) {
-                has_grown |= cursor.refresh(count)?;
+        let mut grown = Vec::new();
+        for (&slot, count) in growing.iter().zip(counts) {
+            let cursor = &mut cursors[slot];
+            let count = count.filter(|&count| all || cursor.file.lags_behind(count));
+            match count.map(|count| cursor.refresh(count)) {
+                Some(Ok(true)) => grown.push(slot),
+                // What has grown must be offered first. The error comes again with the next look.
+                Some(Err(error)) if grown.is_empty() => return Err(error),
+                _ => {}
             }
         }
-        if has_grown {
+        if all {
+            growing.retain(|&slot| cursors[slot].file.may_grow());
+        }
+        if !grown.is_empty() {
             self.merge.files_changed();
         }
-        Ok(has_grown)
+        Ok(grown)
     }
 
     /// Looks for new entries and files now, without waiting for a notification.

@@ -71,6 +71,16 @@ impl FileCursor {
     /// The machine that logged `entry`, if the entry says.
     pub(super) fn machine_of(&self, entry: &EntryObject) -> Option<Id128> {
         const NAME: &[u8] = b"_MACHINE_ID";
+        // A value that every entry has answers without mapping the file.
+        if self.file.is_probed()
+            && let Ok(mut values) = self.file.values(NAME)
+            && let Ok(Some(data)) = values.next_by(&self.file, &mut Probe::default())
+            && data.next_field == 0
+            && data.n_entries >= self.file.header().n_entries
+            && let Some(machine) = value_of(data.stored, NAME).and_then(Id128::parse)
+        {
+            return Some(machine);
+        }
         let mut row = Row::default();
         row.load(&self.read(entry.offset).ok()?);
         Id128::parse(value_of(row.get(&self.file, NAME).ok()??, NAME)?)

@@ -2,7 +2,7 @@
 //! the others are not touched until the read gets to them.
 
 use super::file_cursor::FileCursor;
-use super::groups::Groups;
+use super::seating::Seating;
 use crate::file::Direction;
 use crate::{Header, Id128};
 
@@ -15,8 +15,7 @@ pub(super) struct Lanes {
     slots: Vec<usize>,
     /// Where each lane starts in `slots`, and where the last one ends.
     bounds: Vec<usize>,
-    /// Each lane's place among the leaves of the tournament.
-    seats: Vec<usize>,
+    pub seating: Seating,
 }
 
 /// The boot of all entries, as far as the header shows that they are of one.
@@ -100,43 +99,13 @@ impl Lanes {
             }
         }
         all.bounds.push(all.slots.len());
-        all.seat(cursors);
+        let headers = |bounds: &[usize]| {
+            all.slots[bounds[0]..bounds[1]]
+                .iter()
+                .map(|&slot| header(slot))
+        };
+        all.seating = Seating::of(all.bounds.windows(2).map(headers));
         all
-    }
-
-    /// Gives lanes that share a series or a boot a branch of the tournament to themselves. Another
-    /// machine's clock then cannot reorder one machine's entries, or keep two copies from meeting.
-    fn seat(&mut self, cursors: &[FileCursor]) {
-        let lanes = self.bounds.len() - 1;
-        let mut kin = Groups::new(lanes);
-        let mut first_lane_with = foldhash::HashMap::default();
-        for (lane, bounds) in self.bounds.windows(2).enumerate() {
-            for &slot in &self.slots[bounds[0]..bounds[1]] {
-                let header = cursors[slot].file.header();
-                for id in [header.seqnum_id, header.tail_entry_boot_id] {
-                    kin.join(lane, *first_lane_with.entry(id).or_insert(lane));
-                }
-            }
-        }
-        let mut branches = kin.split(0..lanes);
-        // The widest first, so that each starts at a multiple of its width.
-        branches.sort_by_key(|branch| std::cmp::Reverse(branch.len()));
-        self.seats = vec![0; lanes];
-        let mut start = 0;
-        for branch in branches {
-            for (seat, &lane) in (start..).zip(&branch) {
-                self.seats[lane] = seat;
-            }
-            start += branch.len().next_power_of_two();
-        }
-    }
-
-    /// How many leaves the tournament needs.
-    pub fn leaves(&self) -> usize {
-        self.seats
-            .iter()
-            .max()
-            .map_or(1, |last| (last + 1).next_power_of_two())
     }
 
     /// Each lane's seat, and its slots in the order that `direction` meets them.
@@ -146,8 +115,8 @@ impl Lanes {
     ) -> impl Iterator<Item = (usize, impl Iterator<Item = usize>)> {
         self.bounds
             .windows(2)
-            .zip(&self.seats)
-            .map(move |(bounds, &seat)| {
+            .zip(self.seating.seats())
+            .map(move |(bounds, seat)| {
                 let lane = &self.slots[bounds[0]..bounds[1]];
                 (
                     seat,

@@ -12,6 +12,7 @@ use super::horizon::Horizon;
 use super::lanes::Lanes;
 use super::order::{Key, Order};
 
+use super::seating::Seating;
 use crate::file::{Direction, END, START};
 use crate::format::EntryObject;
 use crate::{Id128, Result};
@@ -103,10 +104,15 @@ impl Merge {
         }
     }
 
-    fn wake(&mut self, slot: usize) {
-        if std::mem::take(&mut self.offers[slot].is_waiting) {
+    /// Says whether the file was waiting.
+    #[inline]
+    fn wake(&mut self, slot: usize) -> bool {
+        let was_waiting = self.offers[slot].is_waiting;
+        if was_waiting {
+            self.offers[slot].is_waiting = false;
             self.cursors[slot].restart(self.direction);
         }
+        was_waiting
     }
 
     pub(super) fn rank(&mut self) {
@@ -137,7 +143,7 @@ impl Merge {
         mut first: impl FnMut(usize, &mut FileCursor) -> Result<Option<EntryObject>>,
     ) -> Result<()> {
         self.clear(direction);
-        self.reoffer(|slot, cursor, _| first(slot, cursor))
+        self.reoffer(|_| true, |slot, cursor, _| first(slot, cursor))
     }
 
     /// Withdraws all offers.
@@ -172,7 +178,7 @@ impl Merge {
             .unwrap_or_else(|| Lanes::of(&self.cursors));
         // Each lane keeps its leaf even when it has run out. Where offers beat each other in a
         // circle the draw decides, and a read that is resumed must get the straight read's.
-        let leaves = lanes.leaves();
+        let leaves = lanes.seating.leaves();
         self.tree.clear();
         self.tree.resize(2 * leaves, NOBODY);
         let outcome = lanes.along(direction).try_for_each(|(seat, lane)| {
@@ -198,20 +204,21 @@ impl Merge {
         outcome
     }
 
-    /// Asks the files that offer nothing, the leader among them, and plays the tournament anew.
-    /// If `next` compares entries, [`Self::rank`] must come first.
+    /// Asks the leader, and the files that offer nothing but `may_have_more`, and plays the tournament
+    /// anew. If `next` compares entries, [`Self::rank`] must come first.
     pub(super) fn reoffer(
         &mut self,
+        may_have_more: impl Fn(usize) -> bool,
         mut next: impl FnMut(usize, &mut FileCursor, &mut Order) -> Result<Option<EntryObject>>,
     ) -> Result<()> {
-        if let Some(leader) = self.leader.take() {
+        let leader = self.leader.take();
+        if let Some(leader) = leader {
             self.offers[leader].offset = 0;
         }
         let outcome = (0..self.cursors.len()).try_for_each(|mut slot| {
-            if self.lanes.is_none() {
-                self.wake(slot);
-            }
-            if self.is_exhausted(slot) {
+            let is_woken = self.lanes.is_none() && self.wake(slot);
+            if self.is_exhausted(slot) && (is_woken || leader == Some(slot) || may_have_more(slot))
+            {
                 let entry = next(slot, &mut self.cursors[slot], &mut self.order)?;
                 self.offer_from_lane(&mut slot, entry)?;
             }
@@ -223,19 +230,15 @@ impl Merge {
 
     /// Gives each offer a leaf, and plays every match.
     fn draw(&mut self) {
-        let leaves = self
-            .offers
-            .iter()
-            .filter(|offer| offer.offset != 0)
-            .count()
-            .next_power_of_two();
+        let has_offer = |&slot: &usize| self.offers[slot].offset != 0;
+        let slots = Vec::from_iter((0..self.offers.len()).filter(has_offer));
+        let seating = Seating::of(slots.iter().map(|&slot| [self.cursors[slot].file.header()]));
+        let leaves = seating.leaves();
         self.tree.clear();
-        self.tree.resize(leaves, NOBODY);
-        for slot in 0..self.offers.len() {
-            if self.offers[slot].offset != 0 {
-                self.offers[slot].leaf = self.tree.len() as u32;
-                self.tree.push(self.leaf(slot));
-            }
+        self.tree.resize(2 * leaves, NOBODY);
+        for (slot, seat) in slots.into_iter().zip(seating.seats()) {
+            self.offers[slot].leaf = (leaves + seat) as u32;
+            self.tree[leaves + seat] = self.leaf(slot);
         }
         self.play_all(leaves);
     }
@@ -250,7 +253,6 @@ impl Merge {
         }
         self.horizon = None;
         self.admitted = 0;
-        self.tree.resize(2 * leaves, NOBODY);
         for node in (1..leaves).rev() {
             self.tree[node] = self.play(self.tree[2 * node], self.tree[2 * node + 1]);
         }
@@ -290,6 +292,11 @@ impl Merge {
         if let (Some(slot), Some(&entry)) = (self.leader, self.next_of_run()) {
             return Ok(Some((slot, entry)));
         }
+        self.next_out_of_line()
+    }
+
+    #[inline(never)]
+    fn next_out_of_line(&mut self) -> Result<Option<(usize, EntryObject)>> {
         self.next_in_general()
     }
 
@@ -300,7 +307,7 @@ impl Merge {
         self.cursors.get_mut(self.leader?)?.next_of_run()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_in_general(&mut self) -> Result<Option<(usize, EntryObject)>> {
         let previous = self.leader;
         if let Some(mut slot) = previous {
@@ -388,7 +395,8 @@ impl Merge {
         while self.offers[*slot].offset == 0
             && let Some(successor) = self.offers[*slot].successor.take()
         {
-            let leaf = self.offers[*slot].leaf;
+            let (leaf, finished) = (self.offers[*slot].leaf, &self.cursors[*slot]);
+            finished.odometer.leave(&finished.file);
             *slot = successor as usize;
             self.offers[*slot].leaf = leaf;
             self.wake(*slot);

@@ -23,6 +23,7 @@ mod position;
 mod replay;
 mod run;
 mod search;
+mod seating;
 mod seek;
 mod selecting;
 mod sources;

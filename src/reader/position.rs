@@ -213,8 +213,10 @@ impl Reader {
         self.position.placement = Placement::Unplaced;
         if let Some(place) = place {
             self.merge.rank();
-            self.merge
-                .reoffer(|_, cursor, order| place.offer_beyond(cursor, order, direction))?;
+            self.merge.reoffer(
+                |_| true,
+                |_, cursor, order| place.offer_beyond(cursor, order, direction),
+            )?;
             self.position.placement = Placement::Placed(direction);
         }
         Ok(())

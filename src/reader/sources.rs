@@ -50,6 +50,8 @@ pub(super) struct Sources {
     pub origin: Origin,
     names: HashMap<Arc<Path>, Name>,
     pub directories: Vec<PathBuf>,
+    /// The slots, in order, of all files that may grow. Most files of a journal are archived.
+    pub growing: Vec<usize>,
     unreadable_directories: HashSet<PathBuf>,
     /// Some files have lost their name, and stay only until they are read to their end.
     has_departing: bool,
@@ -85,6 +87,9 @@ impl Reader {
         let sources = &mut self.sources;
         sources.has_runtime_files |= path.starts_with("/run");
         sources.has_persistent_files |= path.starts_with("/var");
+        if file.may_grow() {
+            sources.growing.push(self.merge.cursors.len());
+        }
         self.merge
             .push(FileCursor::new(file, self.selection.clone()));
     }
@@ -274,12 +279,17 @@ impl Reader {
             .names
             .retain(|path, _| listed.contains(&**path) || is_unreadable(path));
         self.position.forget_survey();
-        self.renew_offers(first_new)?;
+        self.renew_offers(first_new, |_| true)?;
         Ok(went || first_new != u64::MAX)
     }
 
-    /// Has the files that offer nothing, and those from the serial `first_new` on, offer again.
-    pub(super) fn renew_offers(&mut self, first_new: u64) -> Result<()> {
+    /// Has the slots that offer nothing, but `may_have_more`, offer again. Files from the serial
+    /// `first_new` on have never offered.
+    pub(super) fn renew_offers(
+        &mut self,
+        first_new: u64,
+        may_have_more: impl Fn(usize) -> bool,
+    ) -> Result<()> {
         let Some(direction) = self.position.heading() else {
             return Ok(());
         };
@@ -295,17 +305,19 @@ impl Reader {
         // Backwards, a cursor that has not left the end of its file would meet what was appended.
         let is_at_tail =
             |cursor: &FileCursor| direction == Direction::Backward && cursor.from == START + 1;
-        let renewed = self.merge.reoffer(|_, cursor, order| match place {
-            Some(place) if cursor.file.serial() >= first_new || is_at_tail(cursor) => {
-                place.offer_beyond(cursor, order, direction)
-            }
-            _ => {
-                if cursor.file.serial() >= first_new {
-                    cursor.restart(direction);
+        let renewed = self
+            .merge
+            .reoffer(may_have_more, |_, cursor, order| match place {
+                Some(place) if cursor.file.serial() >= first_new || is_at_tail(cursor) => {
+                    place.offer_beyond(cursor, order, direction)
                 }
-                cursor.advance()
-            }
-        });
+                _ => {
+                    if cursor.file.serial() >= first_new {
+                        cursor.restart(direction);
+                    }
+                    cursor.advance()
+                }
+            });
         renewed.inspect_err(|_| self.position.unplace())
     }
 
@@ -371,6 +383,11 @@ impl Reader {
             self.remember_until_tail(slot);
         }
         self.merge.remove(slot);
+        self.sources.growing.retain_mut(|other| {
+            let stays = *other != slot;
+            *other -= usize::from(*other > slot);
+            stays
+        });
         self.slot -= usize::from(self.slot > slot);
     }
 }

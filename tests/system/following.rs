@@ -120,6 +120,35 @@ fn a_lagging_machine_is_delivered_once() {
     });
 }
 
+/// One boot's clock goes back between two files, and another machine's entry lies in between.
+#[test]
+fn another_machines_clock_does_not_reorder_one_boots_new_entries() {
+    let entry = |index: u64, seconds: u64, boot| {
+        let realtime = Record::numbered(seconds).realtime;
+        Record::new(realtime, (index + 1) * SECOND, boot)
+            .with("INDEX", index.to_string())
+            .with("_MACHINE_ID", format!("{boot:032x}"))
+    };
+    let names = ["a.journal", "b.journal", "c.journal"];
+    for first in 0..names.len() {
+        on_each_api(|api, site| {
+            let mut reader = site.follow(api);
+            let mut files = [(10, 30, 1), (20, 20, 2), (11, 10, 1)];
+            files.rotate_left(first);
+            for ((early, name), (_, _, boot)) in (0..).zip(names).zip(files) {
+                Format::SMALL.write(&site.path(name), [entry(early, early, boot)]);
+                assert_eq!(news(&mut reader), [early]);
+            }
+            for (name, (index, seconds, boot)) in names.into_iter().zip(files) {
+                Format::SMALL.write(&site.path(name), [entry(index, seconds, boot)]);
+            }
+            let mut seen = news(&mut reader);
+            seen.retain(|&index| index != 20);
+            assert_eq!(seen, [10, 11]);
+        });
+    }
+}
+
 /// The way that libsystemd's manual gives to start following.
 #[test]
 fn a_step_back_from_the_tail_has_reached_the_end() {

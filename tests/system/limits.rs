@@ -5,7 +5,7 @@ use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::process::Command;
 
-use journalkit::NoticeKind;
+use journalkit::{DirectoryReader, NoticeKind, OpenFlags, SdJournal};
 use rustix::fs::{CWD, Mode, mkfifoat};
 use tempfile::TempDir;
 
@@ -79,6 +79,53 @@ fn two_hundred_files_leave_the_host_most_of_forty_descriptors() {
         let spare: Vec<_> = std::iter::from_fn(|| File::open("/dev/null").ok()).collect();
         assert!(spare.len() > 30, "{api:?} leaves {}", spare.len());
     }
+}
+
+#[test]
+fn a_query_that_finds_nothing_leaves_the_host_three_quarters_of_its_descriptors() {
+    if !process::in_own_process(under("--nofile=100")) {
+        return;
+    }
+    let directory = many_files(200, State::Archived);
+    let readers = [(); 3].map(|()| {
+        let mut reader = DirectoryReader::open(directory.path()).unwrap();
+        reader.add_match("INDEX=absent").unwrap();
+        assert!(!reader.next().unwrap());
+        reader
+    });
+    let spare: Vec<_> = std::iter::from_fn(|| File::open("/dev/null").ok()).collect();
+    assert!(spare.len() >= 75, "{} are left", spare.len());
+    for mut reader in readers {
+        reader.flush_matches();
+        assert_eq!(
+            reader.skip(journalkit::Direction::Forward, 1000).unwrap(),
+            400
+        );
+    }
+}
+
+/// Files are mapped when they are first read, so that is where this shows.
+#[test]
+fn a_file_that_cannot_be_mapped_is_named_and_hides_no_other() {
+    if !process::in_own_process(under("--as=1000000000")) {
+        return;
+    }
+    let directory = many_files(3, State::Archived);
+    let huge = directory.path().join("1.journal");
+    let file = File::options().write(true).open(&huge).unwrap();
+    file.set_len(2_000_000_000).unwrap();
+
+    let mut strict = DirectoryReader::open(directory.path()).unwrap();
+    let error = strict.skip(journalkit::Direction::Forward, 10).unwrap_err();
+    assert_eq!((error.errno(), error.path()), (libc::ENOMEM, Some(&*huge)));
+
+    let mut journal = SdJournal::open_directory(directory.path(), OpenFlags::NONE).unwrap();
+    assert_eq!(journal.skip(journalkit::Direction::Forward, 10).unwrap(), 4);
+    let notice = journal.take_notice().unwrap().to_string();
+    assert!(
+        notice.contains("1.journal") && notice.contains("cannot be mapped"),
+        "{notice}"
+    );
 }
 
 #[test]

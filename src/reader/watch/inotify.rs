@@ -19,6 +19,10 @@ use crate::Result;
 /// libsystemd's answer when files that came as descriptors are to be watched.
 pub(super) const NO_PATHS: i32 = libc::EMEDIUMTYPE;
 
+const BUFFER_SIZE: usize = 8192;
+/// A header, and a name of 255 bytes with its NUL.
+const LARGEST_EVENT: usize = 16 + 256;
+
 /// The `statfs` types of file systems that other machines write to, unseen by inotify.
 const NETWORK_FILE_SYSTEMS: [u32; 12] = [
     0x0000_517b, // SMB
@@ -135,13 +139,17 @@ impl Watch {
 
     /// All events that are queued, or `None` if there is none.
     pub fn drain(&mut self) -> Result<Option<Events>> {
-        let mut buffer = [MaybeUninit::uninit(); 8192];
+        let mut buffer = [MaybeUninit::uninit(); BUFFER_SIZE];
         let mut queue = inotify::Reader::new(&self.inotify, &mut buffer);
         let mut events = None::<Events>;
-        loop {
+        for taken in 0.. {
+            // A read that leaves room for another event has emptied the queue.
+            if (1..BUFFER_SIZE / LARGEST_EVENT - 1).contains(&taken) && queue.is_buffer_empty() {
+                break;
+            }
             let event = match queue.next() {
                 Ok(event) => event,
-                Err(Errno::AGAIN) => return Ok(events),
+                Err(Errno::AGAIN) => break,
                 Err(errno) => return Err(errno.into()),
             };
             let events = events.get_or_insert_default();
@@ -162,5 +170,6 @@ impl Watch {
                 }
             }
         }
+        Ok(events)
     }
 }
