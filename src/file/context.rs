@@ -16,6 +16,8 @@ const MOST_NOTICES: usize = 65_536;
 
 /// Keeps descriptors few beside the limit on mappings, so that a file that has one can be mapped.
 const MOST_DESCRIPTORS: u64 = 16_384;
+/// A host with a lower limit on descriptors has none to spare.
+const TIGHT_LIMIT: u64 = 256;
 
 type Listener = Box<dyn FnMut(&Notice) + Send>;
 
@@ -45,7 +47,8 @@ impl Context {
     /// three quarters of its limit, however many readers it has.
     pub(super) fn can_spare(&self, descriptor: RawFd) -> bool {
         let limit = || getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        (descriptor as u64) < (self.descriptor_limit.get_or_init(limit) / 4).min(MOST_DESCRIPTORS)
+        let limit = *self.descriptor_limit.get_or_init(limit);
+        limit >= TIGHT_LIMIT && (descriptor as u64) < (limit / 4).min(MOST_DESCRIPTORS)
     }
 
     #[cold]
