@@ -112,8 +112,10 @@ impl<'a> Worker<'a> {
             {
                 self.add_unsampled(visited);
             } else {
-                if pass.selection.is_none() {
-                    file.prefetch_rows(entry.offset, direction);
+                // Under a filter, the entries that follow are mostly passed over.
+                match pass.selection {
+                    None => file.prefetch_rows(entry.offset, direction),
+                    Some(_) => file.prefetch_row(entry.offset),
                 }
                 if let Some((time, values)) = self.items.row(pass, &mut self.values, visited)? {
                     self.rows.add(time, file, entry);
