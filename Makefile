@@ -33,7 +33,7 @@ GENERATED := $(addprefix share/,man/man1/journalkit.1 bash-completion/completion
 	zsh/vendor-completions/_journalkit fish/vendor_completions.d/journalkit.fish)
 INSTALLED := $(LIBRARY) $(PROGRAMS) $(MANUALS) $(GENERATED)
 
-.PHONY: all library run test test-tools stock lint headers install uninstall deb clean
+.PHONY: all library run test test-programs test-tools stock lint headers install uninstall deb clean
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
@@ -98,6 +98,9 @@ test-tools:
 stock: test-tools
 	scripts/stock-systemd.sh "$(JOURNALKIT_STOCK)"
 
+test-programs:
+	$(CARGO) test --locked --all-features --no-run
+
 test: stock all
 	$(CARGO) test --locked --all-features --no-fail-fast
 
@@ -146,7 +149,7 @@ uninstall:
 
 deb: all
 	rm -rf build/deb
-	$(MAKE) --silent install PREFIX=/usr DESTDIR=build/deb/tree >/dev/null
+	$(MAKE) --silent --assume-old=all install PREFIX=/usr DESTDIR=build/deb/tree >/dev/null
 	scripts/deb.sh build/deb/tree $(VERSION) build/deb
 	rm -r build/deb/tree
 

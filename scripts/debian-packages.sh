@@ -46,17 +46,19 @@ if [ ${#missing[@]} -gt 0 ]; then
     update_once
     apt_get install "${missing[@]}" >/dev/null
 fi
+[ "$1" = test ] || exit 0
 
-if [ "$1" = test ] && [ ! -d "$2" ]; then
+if [ ! -d "$2" ]; then
     echo "Unpacking ${daemons[*]} in $2"
     update_once
     rm -rf "$2.partial" && mkdir -p "$2.partial"
     (cd "$2.partial" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${daemons[@]}")
-    libraries=()
-    for deb in "$2.partial"/*.deb; do
-        dpkg-deb --extract "$deb" "$2.partial"
-        mapfile -t -O ${#libraries[@]} libraries < <(dpkg-deb --field "$deb" Depends | tr , '\n' | grep -E '^ ?lib')
-    done
-    apt_get satisfy "${libraries[@]}" >/dev/null
+    for deb in "$2.partial"/*.deb; do dpkg-deb --extract "$deb" "$2.partial"; done
     mv "$2.partial" "$2"
+fi
+# Checked every time, since DIR may have been made on another machine.
+libraries=$(for deb in "$2"/*.deb; do dpkg-deb --field "$deb" Depends; done | tr , '\n' | grep -E '^ ?lib' | paste -sd,)
+if ! dpkg-checkbuilddeps -d "$libraries" /dev/null 2>/dev/null; then
+    update_once
+    apt_get satisfy "$libraries" >/dev/null
 fi

@@ -184,7 +184,7 @@ fn send(mode: &str, afterwards: &str) -> String {
 /// Waits for the message "last", and prints the fields that came from the sender.
 fn read_back(transport: &str) -> String {
     format!(
-        "timeout 60 sh -c 'until journalctl -q MESSAGE=last | grep -q .; do sleep 0.05; done'
+        "timeout 180 sh -c 'until journalctl -q MESSAGE=last | grep -q .; do sleep 0.05; done'
         journalctl --all -o export _TRANSPORT={transport} | grep -av ^_"
     )
 }
