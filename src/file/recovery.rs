@@ -55,6 +55,8 @@ pub(crate) struct Repair {
     status: RecoveryStatus,
     /// The file's size when this was made.
     size: usize,
+    /// Whether that was all that its header declared. If not, more may come than appended entries.
+    was_complete: bool,
 }
 
 impl Repair {
@@ -99,6 +101,36 @@ impl JournalFile {
         }
         lock(&self.shared.repair).clone().filter(|repair| {
             repair.status.declared_entries == self.header.n_entries && repair.size == self.size()
+        })
+    }
+
+    /// [`Self::repair`], or else the latest one with the entries that were appended to it.
+    pub(crate) fn renewed_repair(&self) -> Option<Arc<Repair>> {
+        self.repair().or_else(|| {
+            let earlier = lock(&self.shared.repair).clone()?;
+            let count = self
+                .header
+                .n_entries
+                .checked_sub(earlier.status.declared_entries)?;
+            let is_append = earlier.was_complete && !self.is_stale();
+            let last = earlier
+                .entries
+                .last()
+                .filter(|_| is_append && self.policy() == DamagePolicy::Salvage)?;
+            let appended = salvage::entries_after(self, *last, count)?;
+            let repair = Arc::new(Repair {
+                entries: earlier.entries.iter().copied().chain(appended).collect(),
+                seqnums: earlier.seqnums.clone(),
+                status: RecoveryStatus {
+                    declared_entries: self.header.n_entries,
+                    recovered_entries: earlier.status.recovered_entries + count,
+                    ..earlier.status
+                },
+                size: self.size(),
+                was_complete: !self.is_incomplete(),
+            });
+            *lock(&self.shared.repair) = Some(Arc::clone(&repair));
+            Some(repair)
         })
     }
 
@@ -150,6 +182,7 @@ impl JournalFile {
             seqnums,
             status,
             size: self.size(),
+            was_complete: !self.is_incomplete(),
         });
         let earlier = lock(&self.shared.repair).replace(Arc::clone(&repair));
         self.shared.was_repaired.store(true, Relaxed);

@@ -116,6 +116,7 @@ impl Merge {
 impl Reader {
     /// The point from which [`Self::next`] would go on.
     pub fn checkpoint(&mut self) -> Result<Checkpoint> {
+        self.seek_in_earnest();
         self.head_forwards()?;
         let marks = (0..self.merge.cursors.len()).map(|slot| self.merge.mark(slot));
         let mut marks = marks.collect::<Result<Vec<_>>>()?;

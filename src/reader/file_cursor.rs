@@ -123,7 +123,7 @@ impl FileCursor {
         }
         if self.repair.is_some() || entry_count < before.0 || self.direction == Direction::Backward
         {
-            self.repair = self.file.repair();
+            self.repair = self.file.renewed_repair();
             self.relist();
             return Ok(true);
         }

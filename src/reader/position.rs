@@ -35,7 +35,7 @@ pub(super) enum Anchor {
 /// An entry to continue from. Its file may be gone.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
-    serial: u64,
+    pub serial: u64,
     series: Id128,
     /// With the sequence number to order it by.
     entry: EntryObject,
@@ -92,6 +92,9 @@ pub(super) struct Position {
     is_straight: bool,
     /// The anchor is the one step back from the tail, which is how most followers start.
     pub behind_tail: Option<Counts>,
+    /// A follower has sought the entry that it was on, which is the anchor. The next step gives it
+    /// again, and every file keeps its progress.
+    pub repeats: Option<Cursor>,
     pub survey: Survey,
 }
 
@@ -144,10 +147,18 @@ impl Reader {
                 (self.position.is_straight && !self.late.is_following()).then_some(direction);
         }
         self.position.anchor = anchor;
+        self.position.repeats = None;
         self.position.behind_tail = None;
         self.position.unplace();
         self.late.stop_following();
         self.row.clear();
+    }
+
+    /// Makes a follower's seek to its own entry an ordinary seek.
+    pub(super) fn seek_in_earnest(&mut self) {
+        if let Some(cursor) = self.position.repeats {
+            self.seek(Anchor::Target(cursor));
+        }
     }
 
     /// Whether stepping looks for new entries by itself.

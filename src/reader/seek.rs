@@ -42,13 +42,19 @@ impl Reader {
     }
 
     /// Goes to a cursor. If its entry exists, the next step in either direction lands on it, and
-    /// further steps continue exactly as a read from the start would.
+    /// further steps continue exactly as a read from the start would. A reader that has reached the
+    /// end, and seeks to the entry that it is on, goes on delivering all that arrives.
     ///
     /// # Errors
     /// The cursor has no sequence number with its ID, no boot with its time, and no realtime.
     pub fn seek_cursor(&mut self, cursor: &Cursor) -> Result<()> {
         cursor.check_seekable()?;
-        self.seek(Anchor::Target(*cursor));
+        if self.late.is_following() && self.get_cursor().is_ok_and(|current| current == *cursor) {
+            self.leave_entry();
+            self.position.repeats = Some(*cursor);
+        } else {
+            self.seek(Anchor::Target(*cursor));
+        }
         Ok(())
     }
 
@@ -71,6 +77,7 @@ impl Reader {
     /// Whether the next step is relative to an entry, and not to a seek.
     pub(crate) fn is_anchored_on_entry(&self) -> bool {
         matches!(self.position.anchor, Anchor::Current | Anchor::Passed(_))
+            && self.position.repeats.is_none()
     }
 
     /// At the head or the tail, the direction in which the entries lie.

@@ -85,6 +85,7 @@ impl Reader {
     }
 
     fn selection_changed(&mut self) {
+        self.seek_in_earnest();
         self.leave_entry();
         self.position.unplace();
         self.position.behind_tail = None;

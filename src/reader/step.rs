@@ -82,6 +82,11 @@ impl Reader {
     fn step_with_care(&mut self, direction: Direction) -> Result<bool> {
         admit_thread();
         self.position.cruise = None;
+        if let Some(slot) = self.slot_to_repeat() {
+            self.position.repeats = None;
+            return self.land(slot, self.entry);
+        }
+        self.seek_in_earnest();
         if self.position.placement == Placement::Sought(direction) {
             self.finish_seek(direction)?;
         }
@@ -115,6 +120,16 @@ impl Reader {
                 return Ok(false);
             }
         }
+    }
+
+    /// Where the entry lies that a follower has sought again, unless it has gone since.
+    fn slot_to_repeat(&self) -> Option<usize> {
+        self.position.repeats?;
+        let slot = self.slot_of(self.place_of_anchor()?.serial).ok()?;
+        self.merge.cursors[slot]
+            .file
+            .still_holds(&self.entry)
+            .then_some(slot)
     }
 
     /// The steps that need no offers: onto an entry named in full, and back along a mirror.

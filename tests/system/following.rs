@@ -10,7 +10,7 @@ use fastrand::Rng;
 use tempfile::TempDir;
 
 use crate::support::export::{Record, SECOND};
-use crate::support::image::{Image, State, header};
+use crate::support::image::{Image, Kind, State, header};
 use crate::support::library::{APPEND, INVALIDATE, NOP, OURS, STOCK};
 use crate::support::reader::{Api, Condition, Direction, Reader, Seek};
 use crate::support::writer::Format;
@@ -117,6 +117,38 @@ fn a_lagging_machine_is_delivered_once() {
         site.append_lagging("new.journal", 1012..1014);
         assert_eq!(news(&mut reader), [1012, 1013, 5, 6]);
         assert_eq!(news(&mut reader), [0; 0]);
+    });
+}
+
+/// Some shippers seek to their cursor after every wake-up.
+#[test]
+fn a_follower_that_seeks_to_its_own_cursor_loses_and_repeats_nothing() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..5);
+        let mut reader = site.follow(api);
+        assert_eq!(news(&mut reader), all(0..5));
+        for (last, lagging) in [(4, 1000..1003), (1002, 1003..1005)] {
+            let cursor = reader.cursor();
+            site.append_lagging("b.journal", lagging.clone());
+            reader.seek(&Seek::Cursor(cursor));
+            assert_eq!(news(&mut reader), [vec![last], all(lagging)].concat());
+        }
+    });
+}
+
+#[test]
+fn a_damaged_file_is_followed_as_it_grows() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..50);
+        Image::edit(&site.path("a.journal"), |image| {
+            image.zero(image.extent(image.objects(Kind::Entry)[20]));
+        });
+        let mut reader = site.follow(api);
+        assert_eq!(news(&mut reader), [all(0..20), all(21..50)].concat());
+        for appended in [50..51, 51..400, 400..402] {
+            site.append("a.journal", appended.clone());
+            assert_eq!(news(&mut reader), all(appended));
+        }
     });
 }
 

@@ -4,8 +4,11 @@
 //! An offset counts only if the header or a counted object links to it, or if an unbroken run of
 //! objects leads to it from a counted one.
 
+mod appended;
 mod graph;
 mod holes;
+
+pub(super) use appended::entries_after;
 
 use super::{JournalFile, Odometer, Payloads};
 
