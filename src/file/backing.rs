@@ -4,41 +4,62 @@
 //! many files asks most of them for no more than a header or a hash bucket.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use super::mapping::Mapping;
+use super::residency::Account;
 use crate::{Error, Result};
 
 /// How many copies a file is asked for, before mapping it would have been cheaper.
-const MOST_COPIES: u32 = 160;
+const MOST_COPIES: usize = 128;
+/// The same for its header, which takes one page fault however often it is read.
+const MOST_HEADER_COPIES: usize = 8;
+
+/// How many copies may still be made. Threads may miscount, which does no harm.
+#[derive(Default)]
+struct Allowance(AtomicUsize);
+
+impl Allowance {
+    #[inline]
+    fn left(&self) -> usize {
+        self.0.load(Relaxed)
+    }
+
+    fn set(&self, left: usize) {
+        self.0.store(left, Relaxed);
+    }
+}
 
 pub(super) struct Backing {
     /// Closed once the file is mapped and no more copies are to be made.
     descriptor: RwLock<Option<File>>,
-    copies_left: AtomicU32,
+    copies: Allowance,
+    header_copies: Allowance,
+    /// Whether the header will be asked for again once the file has been scanned.
+    may_grow: bool,
     /// Or the `errno` value that mapping failed with.
     mapping: OnceLock<Result<Mapping, i32>>,
     pub capacity: usize,
     /// Callers may hold pointers into the mapping that this one outgrew.
     _outgrown: Option<Arc<Backing>>,
     reads_ahead: AtomicBool,
-    /// Whether pages were touched since they were last given back.
-    pub in_use: AtomicBool,
+    pub account: Account,
 }
 
 impl Backing {
-    pub fn unmapped(file: File, capacity: usize) -> Self {
+    pub fn unmapped(file: File, capacity: usize, may_grow: bool) -> Self {
         super::sigbus::install();
         Self {
             descriptor: RwLock::new(Some(file)),
-            copies_left: AtomicU32::new(MOST_COPIES),
+            copies: Allowance(MOST_COPIES.into()),
+            header_copies: Allowance(MOST_HEADER_COPIES.into()),
+            may_grow,
             mapping: OnceLock::new(),
             capacity,
             _outgrown: None,
             reads_ahead: AtomicBool::new(false),
-            in_use: AtomicBool::new(false),
+            account: Account::default(),
         }
     }
 
@@ -46,12 +67,14 @@ impl Backing {
         mapping.set_read_ahead(false);
         Self {
             descriptor: RwLock::new(None),
-            copies_left: AtomicU32::new(0),
+            copies: Allowance::default(),
+            header_copies: Allowance::default(),
+            may_grow: false,
             capacity: mapping.capacity(),
             mapping: OnceLock::from(Ok(mapping)),
             _outgrown: outgrown,
             reads_ahead: AtomicBool::new(false),
-            in_use: AtomicBool::new(false),
+            account: Account::default(),
         }
     }
 
@@ -89,7 +112,7 @@ impl Backing {
     }
 
     fn close_if_idle(&self) {
-        if !self.makes_copies() && self.mapping.get().is_some() {
+        if self.copies.left() + self.header_copies.left() == 0 && self.mapping.get().is_some() {
             let descriptor = self.descriptor.write();
             *descriptor.unwrap_or_else(PoisonError::into_inner) = None;
         }
@@ -97,25 +120,40 @@ impl Backing {
 
     #[inline]
     pub fn makes_copies(&self) -> bool {
-        self.copies_left.load(Relaxed) > 0
+        self.copies.left() > 0
     }
 
+    /// From now on objects are read from the mapping.
     pub fn stop_copying(&self) {
-        if self.copies_left.swap(0, Relaxed) > 0 {
-            self.close_if_idle();
+        self.copies.set(0);
+        if !self.may_grow {
+            self.header_copies.set(0);
         }
+        self.close_if_idle();
     }
 
-    /// Fills `buffer` from `offset`, and counts that as `weight` copies. False if the mapping is to
-    /// be asked instead.
-    pub fn copy(&self, offset: u64, buffer: &mut [u8], weight: u32) -> bool {
-        // Threads may miscount, which does no harm.
-        match self.copies_left.load(Relaxed) {
-            left if left > weight => self.copies_left.store(left - weight, Relaxed),
-            _ => self.stop_copying(),
+    /// Fills `buffer` from `offset`. False if the mapping is to be asked instead.
+    pub fn copy(&self, offset: u64, buffer: &mut [u8]) -> bool {
+        self.copy_within(&self.copies, offset, buffer)
+    }
+
+    /// As [`Self::copy`], for a part of the header.
+    #[inline]
+    pub fn copy_header(&self, offset: usize, buffer: &mut [u8]) -> bool {
+        self.header_copies.left() > 0
+            && self.copy_within(&self.header_copies, offset as u64, buffer)
+    }
+
+    fn copy_within(&self, allowance: &Allowance, offset: u64, buffer: &mut [u8]) -> bool {
+        let Some(left) = allowance.left().checked_sub(1) else {
+            return false;
+        };
+        let outcome = self.with_descriptor(|file| rustix::io::pread(file, &mut *buffer, offset));
+        allowance.set(left);
+        if left == 0 {
+            self.stop_copying();
         }
-        self.makes_copies()
-            && self.with_descriptor(|file| file.read_exact_at(buffer, offset).is_ok()) == Some(true)
+        outcome == Some(Ok(buffer.len()))
     }
 
     /// Whether the byte at `offset` is known to need a read from disk.

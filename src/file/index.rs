@@ -78,23 +78,25 @@ impl JournalFile {
         Ok(None)
     }
 
-    /// The DATA object with exactly this payload.
-    pub(crate) fn find_data(&self, payload: &[u8]) -> Result<Option<DataObject<'_>>, Fault> {
+    /// The DATA object with exactly this payload, and with its stored bytes left out.
+    pub(crate) fn find_data(&self, payload: &[u8]) -> Result<Option<DataObject<'static>>, Fault> {
         let table = self.data_table()?;
         let hash = self.header().hash(payload);
         let Some(bucket) = hash.checked_rem(table.buckets) else {
             return Ok(None);
         };
-        let found = self.walk_bucket(table, bucket, |probe, offset| {
+        self.walk_bucket(table, bucket, |probe, offset| {
             let data = probe.data(self, offset)?;
             let equal = data.hash == hash && Payloads::default().of(&data)? == payload;
             Ok(Link {
                 hash: data.hash,
                 next: data.next_hash,
-                found: equal.then_some(offset),
+                found: equal.then_some(DataObject {
+                    stored: &[],
+                    ..data
+                }),
             })
-        })?;
-        found.map(|offset| self.arena().data(offset)).transpose()
+        })
     }
 
     /// A lost page that begins inside a field would make it seem absent.

@@ -1,13 +1,45 @@
 //! Sorted lists of entry offsets: a file's main chain, a value's postings, or a list rebuilt in
-//! memory. One cursor serves them all, in both directions.
+//! memory.
 
 use std::sync::Arc;
 
-use super::{Direction, END, JournalFile, Probe, START};
-use crate::format::{Arena, ArrayObject, Cause, DataObject, Fault};
+use super::{Direction, JournalFile, Probe};
+use crate::format::{Arena, ArrayObject, Cause, DataObject, Fault, Layout};
 
-/// How many entries ahead of a scan to start loading: enough to hide a miss in cache and TLB.
-const PREFETCH_DISTANCE: usize = 48;
+/// Where a chain of arrays is read from: the mapping, or a probe.
+trait Source {
+    fn layout(&self) -> Layout;
+    fn array(&mut self, offset: u64) -> Result<ArrayObject, Fault>;
+    fn link(&mut self, position: usize) -> u64;
+}
+
+impl Source for Arena<'_> {
+    fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    fn array(&mut self, offset: u64) -> Result<ArrayObject, Fault> {
+        Arena::array(self, offset)
+    }
+
+    fn link(&mut self, position: usize) -> u64 {
+        Arena::link(self, position)
+    }
+}
+
+impl Source for (&JournalFile, &mut Probe) {
+    fn layout(&self) -> Layout {
+        self.0.layout
+    }
+
+    fn array(&mut self, offset: u64) -> Result<ArrayObject, Fault> {
+        self.1.array(self.0, offset)
+    }
+
+    fn link(&mut self, position: usize) -> u64 {
+        self.1.link(self.0, position)
+    }
+}
 
 /// The slots of one array, and their place in the list.
 #[derive(Clone, Copy, Default)]
@@ -100,6 +132,32 @@ impl EntryList {
             .slot(arena, index.wrapping_sub(self.hot.first_index))
     }
 
+    /// [`Self::peek`] for each of `offsets`, from `index` on along `direction`.
+    #[inline(always)]
+    pub(super) fn peek_many(
+        &self,
+        arena: Arena<'_>,
+        direction: Direction,
+        index: usize,
+        offsets: &mut [u64],
+    ) {
+        let (hot, size) = (self.hot, arena.layout.slot_size());
+        let within = index.wrapping_sub(hot.first_index);
+        offsets.fill(0);
+        if within >= hot.capacity {
+            return;
+        }
+        let (slot, end) = (hot.slots + within * size, hot.slots + hot.capacity * size);
+        let put = |(offset, link): (&mut u64, u64)| *offset = link;
+        let offsets = offsets.iter_mut();
+        match direction {
+            Direction::Forward => offsets.zip(arena.slots(slot..end)).for_each(put),
+            Direction::Backward => offsets
+                .zip(arena.slots(hot.slots..slot + size).rev())
+                .for_each(put),
+        }
+    }
+
     /// The offset at `index`: aligned and not 0. `index` may be past the declared length.
     #[inline(always)]
     pub fn get(&mut self, arena: Arena<'_>, index: usize) -> Result<u64, Fault> {
@@ -109,8 +167,30 @@ impl EntryList {
         }
     }
 
+    /// As [`Self::get`], for one item far from the others. Copies spare a page fault for each array
+    /// on the way.
+    pub fn probe(
+        &mut self,
+        file: &JournalFile,
+        probe: &mut Probe,
+        index: usize,
+    ) -> Result<u64, Fault> {
+        self.search((file, probe), index)
+    }
+
+    /// Walks the whole chain now, if the file is still read by copies.
+    pub fn chart(&mut self, file: &JournalFile) {
+        let mut source = (file, &mut Probe::default());
+        // A fault is met again by whoever gets there.
+        while file.is_probed()
+            && self.memory.is_none()
+            && self.indexes_reached() < self.len
+            && self.follow_link(&mut source).is_ok()
+        {}
+    }
+
     #[inline(never)]
-    fn search(&mut self, arena: Arena<'_>, index: usize) -> Result<u64, Fault> {
+    fn search(&mut self, mut source: impl Source, index: usize) -> Result<u64, Fault> {
         if let Some(offsets) = &self.memory {
             return offsets
                 .get(index)
@@ -121,17 +201,18 @@ impl EntryList {
             self.inline
         } else {
             while self.indexes_reached() <= index {
-                self.follow_link(|offset| arena.array(offset))?;
+                self.follow_link(&mut source)?;
             }
             let after = self.segments.partition_point(|s| s.first_index <= index);
             self.hot = self.segments[after - 1];
-            self.peek(arena, index)
+            let slot =
+                self.hot.slots + (index - self.hot.first_index) * source.layout().slot_size();
+            match source.link(slot) {
+                0 => return Err(Cause::EmptySlot.at(slot as u64)),
+                offset => offset,
+            }
         };
         match offset {
-            0 => {
-                let within = (index - self.hot.first_index) * arena.layout.slot_size();
-                Err(Cause::EmptySlot.at((self.hot.slots + within) as u64))
-            }
             _ if offset.is_multiple_of(8) => Ok(offset),
             _ => Err(Cause::BadLink.at(offset)),
         }
@@ -149,17 +230,6 @@ impl EntryList {
         Ok((self.last_array, (self.len - self.hot.first_index) as u64))
     }
 
-    /// Walks the chain by copies, which spares a page fault for each array that is never read.
-    pub fn chart(&mut self, file: &JournalFile) {
-        let mut probe = Probe::default();
-        // A fault is met again by whoever gets there.
-        while file.is_probed()
-            && self.memory.is_none()
-            && self.indexes_reached() < self.len
-            && self.follow_link(|offset| probe.array(file, offset)).is_ok()
-        {}
-    }
-
     fn indexes_reached(&self) -> usize {
         let before_arrays = usize::from(self.inline != 0);
         let last = self.segments.last();
@@ -167,14 +237,11 @@ impl EntryList {
     }
 
     /// Adds one segment. Links must rise, so the walk ends.
-    fn follow_link(
-        &mut self,
-        mut read: impl FnMut(u64) -> Result<ArrayObject, Fault>,
-    ) -> Result<(), Fault> {
+    fn follow_link(&mut self, source: &mut impl Source) -> Result<(), Fault> {
         let next = match self.last_array {
             0 => self.first_array,
             // The last array gets its link when the list grows.
-            last if self.next_array == 0 => read(last)?.next,
+            last if self.next_array == 0 => source.array(last)?.next,
             _ => self.next_array,
         };
         if next <= self.last_array {
@@ -185,7 +252,7 @@ impl EntryList {
             };
             return Err(cause.at(self.last_array));
         }
-        let array = read(next)?;
+        let array = source.array(next)?;
         let first_index = self.indexes_reached();
         if self.segments.is_empty() {
             self.segments.reserve(8);
@@ -197,192 +264,5 @@ impl EntryList {
         });
         (self.last_array, self.next_array) = (next, array.next);
         Ok(())
-    }
-}
-
-/// A position in a list. It speaks in ordinals, and moves one way until it is rewound.
-#[derive(Clone, Default)]
-pub(crate) struct ListCursor {
-    pub list: EntryList,
-    /// How many items were met, the current one included.
-    passed: usize,
-    current: u64,
-}
-
-impl ListCursor {
-    pub fn new(list: EntryList) -> Self {
-        Self {
-            list,
-            passed: 0,
-            current: START,
-        }
-    }
-
-    /// Makes the item at `index` the next one met.
-    pub fn place(&mut self, direction: Direction, index: usize) {
-        self.passed = direction.index(index, self.list.len);
-        self.current = START;
-    }
-
-    pub fn rewind(&mut self) {
-        self.passed = 0;
-        self.current = START;
-    }
-
-    /// Passes every item that the list has now.
-    pub fn finish(&mut self) {
-        self.passed = self.list.len;
-        self.current = START;
-    }
-
-    /// How many items lie at or after `from`, which is no further than just past the current one.
-    pub fn remaining_from(&self, from: u64) -> usize {
-        self.list.len - self.passed + usize::from(self.current >= from)
-    }
-
-    pub fn passed(&self) -> usize {
-        self.passed
-    }
-
-    /// Whether the item that follows the current one is the first at or after `from`.
-    #[inline(always)]
-    pub fn is_just_before(&self, from: u64) -> bool {
-        self.current != START && self.current + 1 == from
-    }
-
-    /// Fills `offsets` with the slots that begin `gap` items after the next one, and with zeros
-    /// where the array ends. The cursor does not move.
-    #[inline(always)]
-    fn copy_slots(&self, arena: Arena<'_>, direction: Direction, gap: usize, offsets: &mut [u64]) {
-        let (hot, size) = (self.list.hot, arena.layout.slot_size());
-        let index = direction.index(self.passed + gap, self.list.len);
-        let within = index.wrapping_sub(hot.first_index);
-        offsets.fill(0);
-        if within >= hot.capacity {
-            return;
-        }
-        let (slot, end) = (hot.slots + within * size, hot.slots + hot.capacity * size);
-        let put = |(offset, link): (&mut u64, u64)| *offset = link;
-        let offsets = offsets.iter_mut();
-        match direction {
-            Direction::Forward => offsets.zip(arena.slots(slot..end)).for_each(put),
-            Direction::Backward => offsets
-                .zip(arena.slots(hot.slots..slot + size).rev())
-                .for_each(put),
-        }
-    }
-
-    /// The items that follow the current one, as far as they are in order and in the same array, and
-    /// one fewer than `room` holds. The caller checks that they lead to entries.
-    #[inline(always)]
-    pub fn following<'a>(
-        &self,
-        arena: Arena<'_>,
-        direction: Direction,
-        room: &'a mut [u64],
-    ) -> &'a [u64] {
-        self.copy_slots(arena, direction, 0, room);
-        // A slot that leaps ahead would carry the reader past intact entries.
-        let rises = |pair: &&[u64; 2]| {
-            pair[1] == 0 || direction.ordinal(pair[0]) < direction.ordinal(pair[1])
-        };
-        let in_order = room.array_windows().take_while(rises).count();
-        match direction.ordinal(room[0]) > self.current {
-            true => &room[..in_order.min(self.list.len - self.passed)],
-            false => &[],
-        }
-    }
-
-    /// Fills `offsets` with entries that are worth loading ahead of time, or with zeros.
-    #[inline(always)]
-    pub fn later(&self, arena: Arena<'_>, direction: Direction, offsets: &mut [u64]) {
-        self.copy_slots(arena, direction, PREFETCH_DISTANCE, offsets);
-    }
-
-    /// Moves to an item that [`Self::following`] gave, which is the `passed`th.
-    #[inline(always)]
-    pub fn pass(&mut self, passed: usize, ordinal: u64) {
-        (self.passed, self.current) = (passed, ordinal);
-    }
-
-    #[inline(always)]
-    fn ordinal_at(
-        &mut self,
-        arena: Arena<'_>,
-        direction: Direction,
-        passed: usize,
-    ) -> Result<u64, Fault> {
-        let offset = self
-            .list
-            .get(arena, direction.index(passed, self.list.len))?;
-        Ok(direction.ordinal(offset))
-    }
-
-    /// Moves to the first item at or after `from`, which is above [`START`] and never falls from
-    /// one call to the next. Gives [`END`] if there is none.
-    #[inline(always)]
-    pub fn seek(
-        &mut self,
-        arena: Arena<'_>,
-        direction: Direction,
-        from: u64,
-    ) -> Result<u64, Fault> {
-        if self.current >= from {
-            return Ok(self.current);
-        }
-        if self.passed >= self.list.len {
-            return Ok(END);
-        }
-        let next = self.ordinal_at(arena, direction, self.passed)?;
-        if next <= self.current {
-            return Err(Cause::Unordered.at(direction.ordinal(next)));
-        }
-        self.passed += 1;
-        self.current = next;
-        if next < from && !self.gallop(arena, direction, from)? {
-            return Ok(END);
-        }
-        // A slot that leaps ahead would carry the reader past intact entries.
-        match self
-            .list
-            .peek(arena, direction.index(self.passed, self.list.len))
-        {
-            following if following != 0 && direction.ordinal(following) <= self.current => {
-                // The same call must fail again.
-                (self.passed, self.current) = (self.passed - 1, from - 1);
-                Err(Cause::Unordered.at(following))
-            }
-            _ => Ok(self.current),
-        }
-    }
-
-    /// Finds `from` with doubling steps and then halving ones. The current item is before it.
-    fn gallop(&mut self, arena: Arena<'_>, direction: Direction, from: u64) -> Result<bool, Fault> {
-        let (mut limit, mut found) = (self.list.len, END);
-        let mut step = 1;
-        // Items before `passed` are before `from`; the one at `limit`, if any, is `found`.
-        while self.passed < limit {
-            let room = limit - self.passed;
-            let probe = self.passed
-                + if found == END {
-                    step.min(room) - 1
-                } else {
-                    room / 2
-                };
-            let ordinal = self.ordinal_at(arena, direction, probe)?;
-            if ordinal <= self.current || ordinal >= found {
-                return Err(Cause::Unordered.at(direction.ordinal(ordinal)));
-            }
-            if ordinal < from {
-                (self.passed, self.current) = (probe + 1, ordinal);
-                step = step.saturating_mul(2);
-            } else {
-                (limit, found) = (probe, ordinal);
-            }
-        }
-        if found != END {
-            (self.passed, self.current) = (limit + 1, found);
-        }
-        Ok(found != END)
     }
 }

@@ -6,6 +6,7 @@ mod context;
 mod direction;
 mod index;
 mod list;
+mod list_cursor;
 mod mapping;
 mod notice;
 mod open;
@@ -28,7 +29,8 @@ pub(crate) use context::lock;
 pub use direction::Direction;
 pub(crate) use direction::{END, START};
 pub(crate) use index::{SCAN_LIKE_LOOKUPS, ValueChain};
-pub(crate) use list::{EntryList, ListCursor};
+pub(crate) use list::EntryList;
+pub(crate) use list_cursor::ListCursor;
 pub use notice::{Notice, NoticeKind};
 pub(crate) use open::Inode;
 pub(crate) use probe::Probe;
@@ -178,21 +180,6 @@ impl JournalFile {
     pub fn expect_scan(&self) {
         self.view.backing.expect_scan();
         self.context().is_scanning.store(true, Relaxed);
-    }
-
-    /// Gives back the pages of a file that a scan has finished with.
-    pub fn release_pages(&self) {
-        self.view.backing.release_pages();
-    }
-
-    /// Counts `bytes` as newly resident. Past the reader's budget, pages are given back.
-    pub fn charge(&self, bytes: u64) {
-        let spent = lock(&self.context().residency).charge(&self.view.backing, bytes);
-        // Outside the lock, so that other threads read on meanwhile.
-        for backing in spent.iter().filter_map(std::sync::Weak::upgrade) {
-            backing.in_use.store(false, Relaxed);
-            backing.release_pages();
-        }
     }
 
     /// Whether there is less of the file than its header says, as while it is being copied.

@@ -106,7 +106,9 @@ impl JournalFile {
         let mut header = Header::parse(&start[..len])?;
         let may_stay_open = !is_staged && context.can_spare(file.as_raw_fd());
         let backing = match opened {
-            Opened::Path(file) if may_stay_open => Backing::unmapped(file, size),
+            Opened::Path(file) if may_stay_open => {
+                Backing::unmapped(file, size, header.state != FileState::Archived)
+            }
             _ => Backing::mapped(Mapping::of_file(file, size)?, None),
         };
         let view = View::new(backing, size);
@@ -136,7 +138,7 @@ impl JournalFile {
             journal.extend()?;
             journal.check_tables_survive()?;
         }
-        if journal.may_grow() {
+        if journal.may_grow() && !may_stay_open {
             journal.charge(FAULT_WINDOW);
         }
         Ok(journal)

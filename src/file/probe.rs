@@ -2,10 +2,12 @@
 //! page faults that the mapping would take.
 
 use super::JournalFile;
-use crate::format::{Arena, ArrayObject, DataObject, Fault, FieldObject};
+use crate::format::{Arena, ArrayObject, DataObject, EntryObject, Fault, FieldObject};
 
 /// Enough for an object with a short payload. A longer one is read from the mapping.
 const OBJECT: u64 = 256;
+/// The same for an entry, which has sixteen bytes for each field in the regular layout.
+const ENTRY: u64 = 640;
 /// Where objects lie this close together, the ones below come along in the same copy.
 const NEIGHBOURHOOD: u64 = 2048;
 
@@ -22,10 +24,10 @@ impl Probe {
     fn read<'a, T>(
         &'a mut self,
         file: &'a JournalFile,
-        offset: u64,
+        (offset, size): (u64, u64),
         parse: impl Fn(Arena<'a>, u64) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        if file.is_probed() && self.cover(file, offset) {
+        if file.is_probed() && self.cover(file, offset, size) {
             let copy = Arena {
                 bytes: &self.copy,
                 header_size: 0,
@@ -39,12 +41,12 @@ impl Probe {
     }
 
     #[inline(never)]
-    fn cover(&mut self, file: &JournalFile, offset: u64) -> bool {
+    fn cover(&mut self, file: &JournalFile, offset: u64, size: u64) -> bool {
         let len = file.view.len() as u64;
         if !(file.header.header_size..len).contains(&offset) {
             return false;
         }
-        let end = len.min(offset + OBJECT);
+        let end = len.min(offset + size);
         if self.start <= offset && end <= self.start + self.copy.len() as u64 {
             return true;
         }
@@ -52,7 +54,7 @@ impl Probe {
         let below = if is_near { NEIGHBOURHOOD } else { 0 };
         self.start = offset.saturating_sub(below) & !7;
         self.copy.resize((end - self.start) as usize, 0);
-        let is_copied = file.view.backing.copy(self.start, &mut self.copy, 1);
+        let is_copied = file.view.backing.copy(self.start, &mut self.copy);
         if !is_copied {
             self.copy.clear();
         }
@@ -67,7 +69,7 @@ impl Probe {
     ) -> Result<DataObject<'a>, Fault> {
         let data = self.read(
             file,
-            offset,
+            (offset, OBJECT),
             #[inline(always)]
             |arena, at| arena.data(at),
         )?;
@@ -79,14 +81,15 @@ impl Probe {
         file: &'a JournalFile,
         offset: u64,
     ) -> Result<FieldObject<'a>, Fault> {
-        self.read(file, offset, |arena, at| arena.field(at))
+        self.read(file, (offset, OBJECT), |arena, at| arena.field(at))
     }
 
     pub fn array(&mut self, file: &JournalFile, offset: u64) -> Result<ArrayObject, Fault> {
         let fits = |array: &ArrayObject| {
             array.capacity <= (file.size() - array.slots) / file.layout.slot_size()
         };
-        if self.cover(file, offset)
+        if file.is_probed()
+            && self.cover(file, offset, OBJECT)
             && let head = &self.copy[(offset - self.start) as usize..]
             && let Some(array) = ArrayObject::parse(head, offset, file.layout).filter(fits)
         {
@@ -95,7 +98,23 @@ impl Probe {
         file.arena().array(offset)
     }
 
+    pub fn entry(&mut self, file: &JournalFile, offset: u64) -> Result<EntryObject, Fault> {
+        let entry = self.read(file, (offset, ENTRY), |arena, at| arena.entry(at))?;
+        let end = entry.end - entry.offset as usize + offset as usize;
+        Ok(EntryObject {
+            offset,
+            end,
+            ..entry
+        })
+    }
+
+    pub fn link(&mut self, file: &JournalFile, position: usize) -> u64 {
+        let link = |arena: Arena<'_>, at| Ok(arena.link(at as usize));
+        self.read(file, (position as u64, OBJECT), link)
+            .unwrap_or(0)
+    }
+
     pub fn bucket(&mut self, file: &JournalFile, offset: u64) -> Result<(u64, u64), Fault> {
-        self.read(file, offset, |arena, at| arena.bucket(at))
+        self.read(file, (offset, OBJECT), |arena, at| arena.bucket(at))
     }
 }

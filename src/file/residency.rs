@@ -1,37 +1,66 @@
 //! Keeps resident memory flat, however much is read.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
-use super::JournalFile;
 use super::backing::Backing;
+use super::{JournalFile, lock};
 
 /// How much may be touched before all of it is given back.
-const BUDGET: u64 = 24 << 20;
+const BUDGET: usize = 24 << 20;
 
 /// What the kernel maps around one page fault, by default.
 pub(super) const FAULT_WINDOW: u64 = 64 << 10;
+
+/// What one file has been charged since its pages were last given back.
+#[derive(Default)]
+pub(super) struct Account {
+    bytes: AtomicUsize,
+    is_listed: AtomicBool,
+}
 
 /// An estimate of the file pages that one reader has made resident.
 #[derive(Default)]
 pub(super) struct Residency {
     touched: Vec<Weak<Backing>>,
-    bytes: u64,
+    bytes: usize,
 }
 
 impl Residency {
     /// Gives the files whose pages are to be given back now.
     #[must_use]
-    pub fn charge(&mut self, backing: &Arc<Backing>, bytes: u64) -> Vec<Weak<Backing>> {
-        if !backing.in_use.swap(true, Relaxed) {
+    fn charge(&mut self, backing: &Arc<Backing>, bytes: usize) -> Vec<Arc<Backing>> {
+        if !backing.account.is_listed.swap(true, Relaxed) {
             self.touched.push(Arc::downgrade(backing));
         }
+        backing.account.bytes.fetch_add(bytes, Relaxed);
         self.bytes += bytes;
         if self.bytes < BUDGET {
             return Vec::new();
         }
         self.bytes = 0;
-        std::mem::take(&mut self.touched)
+        let spent = Vec::from_iter(self.touched.drain(..).filter_map(|weak| weak.upgrade()));
+        for Backing { account, .. } in spent.iter().map(Arc::as_ref) {
+            account.bytes.store(0, Relaxed);
+            account.is_listed.store(false, Relaxed);
+        }
+        spent
+    }
+}
+
+impl JournalFile {
+    /// Counts `bytes` as newly resident. Past the reader's budget, pages are given back.
+    pub fn charge(&self, bytes: u64) {
+        let bytes = bytes.min(BUDGET as u64) as usize;
+        let spent = lock(&self.context().residency).charge(&self.view.backing, bytes);
+        // Outside the lock, so that other threads read on meanwhile.
+        spent.iter().for_each(|backing| backing.release_pages());
+    }
+
+    fn release_pages(&self) {
+        self.view.backing.release_pages();
+        let mut residency = lock(&self.context().residency);
+        residency.bytes -= self.view.backing.account.bytes.swap(0, Relaxed);
     }
 }
 

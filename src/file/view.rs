@@ -14,9 +14,6 @@ use super::backing::Backing;
 use super::mapping::Mapping;
 use crate::{Header, Result};
 
-/// A header that is read again and again, as a follower's is, soon gets mapped.
-const HEADER_COPY_WEIGHT: u32 = 6;
-
 /// The part of a file that is known to exist.
 pub(super) struct View {
     /// The mapping's address, or 0 until this view has needed it.
@@ -90,7 +87,7 @@ impl View {
     #[inline]
     pub fn live_word(&self, at: usize) -> Option<u64> {
         let mut copy = Aligned([0; 8]);
-        let value = if self.copy_from_header(at, &mut copy.0) {
+        let value = if self.backing.copy_header(at, &mut copy.0) {
             u64::from_le_bytes(copy.0)
         } else {
             let word = self.bytes().get(at..at + 8)?.as_ptr().cast::<u64>();
@@ -106,16 +103,11 @@ impl View {
     pub fn live_header(&self) -> Result<Header> {
         let mut copy = Aligned([0; Header::LONGEST]);
         let copy = &mut copy.0[..self.len.min(Header::LONGEST)];
-        if self.copy_from_header(0, copy) {
+        if self.backing.copy_header(0, copy) {
             return Header::parse(copy);
         }
         let bytes = self.bytes();
         self.backing.failure().map_or(Header::parse(bytes), Err)
-    }
-
-    #[inline]
-    fn copy_from_header(&self, at: usize, buffer: &mut [u8]) -> bool {
-        self.backing.makes_copies() && self.backing.copy(at as u64, buffer, HEADER_COPY_WEIGHT)
     }
 
     /// Takes in what the file has grown by. `reopen` gives the file, if its path still leads to it.

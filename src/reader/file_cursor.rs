@@ -171,9 +171,13 @@ impl FileCursor {
 
     #[inline(always)]
     pub(super) fn read(&self, offset: u64) -> Result<EntryObject, Fault> {
-        let entry = self.file.arena().entry(offset)?;
+        self.in_line(self.file.arena().entry(offset)?)
+    }
+
+    #[inline(always)]
+    pub(super) fn in_line(&self, entry: EntryObject) -> Result<EntryObject, Fault> {
         if !self.seqnums.contains(&entry.seqnum) {
-            return Err(Cause::WildSeqnum.at(offset));
+            return Err(Cause::WildSeqnum.at(entry.offset));
         }
         Ok(entry)
     }

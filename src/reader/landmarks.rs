@@ -9,7 +9,7 @@ use crate::{Header, Id128, Result};
 /// What searches in one file keep needing.
 #[derive(Default)]
 pub(super) struct Landmarks {
-    first: Option<EntryObject>,
+    pub first: Option<EntryObject>,
     pub last: Option<EntryObject>,
     /// Realtimes.
     pub times: Signposts,
@@ -24,10 +24,18 @@ impl FileCursor {
         self.read(offset)
     }
 
+    /// As [`Self::entry_at`], for an entry that is only compared with others.
+    #[inline(never)]
+    fn probe_entry(&mut self, index: usize) -> Result<EntryObject, Fault> {
+        let mut probe = Probe::default();
+        let offset = self.entries.list.probe(&self.file, &mut probe, index)?;
+        self.in_line(probe.entry(&self.file, offset)?)
+    }
+
     #[inline]
     pub(super) fn first(&mut self) -> Result<Option<EntryObject>, Fault> {
         if self.landmarks.first.is_none() && self.entries.list.len() > 0 {
-            self.landmarks.first = Some(self.entry_at(0)?);
+            self.landmarks.first = Some(self.probe_entry(0)?);
         }
         Ok(self.landmarks.first)
     }
@@ -37,7 +45,7 @@ impl FileCursor {
         if self.landmarks.last.is_none() {
             self.check_count()?;
             let index = self.entries.list.len().checked_sub(1);
-            self.landmarks.last = index.map(|index| self.entry_at(index)).transpose()?;
+            self.landmarks.last = index.map(|index| self.probe_entry(index)).transpose()?;
         }
         Ok(self.landmarks.last)
     }

@@ -1,9 +1,11 @@
 //! Finding a place in one file: by sequence number, by boot time or by wall clock.
 
+use arrayvec::ArrayVec;
+
 use super::Cursor;
 use super::file_cursor::FileCursor;
 use super::mend::Stop;
-use super::search::{Point, search};
+use super::search::{Point, interpolate, search};
 use crate::file::{Direction, END, START};
 use crate::format::{EntryObject, Fault};
 use crate::{Id128, Result};
@@ -15,6 +17,23 @@ pub(super) enum By {
     Seqnum,
     Monotonic,
     Realtime,
+}
+
+/// Starts to load what the files will be searched for `realtime` in, so that they wait for memory side
+/// by side and not one after another.
+pub(super) fn prefetch_searches(cursors: &mut [FileCursor], realtime: u64) {
+    // More files than this would push each other out of the cache.
+    const MOST_FILES: usize = 128;
+    let guess = |(slot, cursor): (usize, &FileCursor)| Some((slot, cursor.guess(realtime)?));
+    let guesses: ArrayVec<_, MOST_FILES> = cursors
+        .iter()
+        .enumerate()
+        .filter_map(guess)
+        .take(MOST_FILES)
+        .collect();
+    for (slot, index) in guesses {
+        cursors[slot].prefetch_around(index);
+    }
 }
 
 impl FileCursor {
@@ -43,10 +62,7 @@ impl FileCursor {
         let (Some(last), Some(first)) = (self.last()?, self.first()?) else {
             return Ok(None);
         };
-        let mut bracket = [
-            self.point(by, 0, &first),
-            self.point(by, self.entries.list.len() - 1, &last),
-        ];
+        let mut bracket = self.ends_as_points(by, &first, &last);
         // The other numbers are even enough for the first guess to be close.
         let is_uneven = by == By::Realtime && first.realtime < target && target < last.realtime;
         if is_uneven {
@@ -70,6 +86,38 @@ impl FileCursor {
             self.landmarks.times.add(point, bracket);
         }
         Ok(found.map(|point| (point.index, point.offset)))
+    }
+
+    /// Where a search for `realtime` will begin, if the file has been searched before.
+    fn guess(&self, realtime: u64) -> Option<usize> {
+        let (first, last) = (
+            self.landmarks.first.as_ref()?,
+            self.landmarks.last.as_ref()?,
+        );
+        (first.realtime < realtime && realtime < last.realtime).then(|| {
+            let ends = self.ends_as_points(By::Realtime, first, last);
+            interpolate(realtime, self.landmarks.times.around(realtime, ends))
+        })
+    }
+
+    /// Starts to load the entries around `index`.
+    #[inline]
+    fn prefetch_around(&mut self, index: usize) {
+        const REACH: usize = 3;
+        let (list, arena) = (&mut self.entries.list, self.file.arena());
+        // The search reports a fault.
+        let _ = list.get(arena, index);
+        for near in index.saturating_sub(REACH)..=index + REACH {
+            self.file.prefetch_entry(list.peek(arena, near));
+        }
+    }
+
+    #[inline(always)]
+    fn ends_as_points(&self, by: By, first: &EntryObject, last: &EntryObject) -> [Point; 2] {
+        [
+            self.point(by, 0, first),
+            self.point(by, self.entries.list.len().saturating_sub(1), last),
+        ]
     }
 
     /// Goes to where `target` says, by the first of libsystemd's rules that this file allows, and

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::file_cursor::FileCursor;
-use crate::file::{ListCursor, Repair};
+use crate::file::{ListCursor, Probe, Repair};
 use crate::format::{Cause, Fault};
 use crate::{DamagePolicy, Error, Notice, NoticeKind, Result};
 
@@ -26,10 +26,10 @@ impl From<Fault> for Stop {
 impl FileCursor {
     /// Notices a header that counts too few entries.
     pub(super) fn check_count(&mut self) -> Result<(), Fault> {
-        self.entries.list.chart(&self.file);
-        let (arena, len) = (self.file.arena(), self.entries.list.len());
+        let (list, mut probe) = (&mut self.entries.list, Probe::default());
+        let len = list.len();
         let mut is_filled =
-            |index| self.repair.is_none() && self.entries.list.get(arena, index).is_ok();
+            |index| self.repair.is_none() && list.probe(&self.file, &mut probe, index).is_ok();
         // A writer fills a slot, and then counts it. So one may be uncounted, but never two.
         if is_filled(len) && (self.file.is_settled() || is_filled(len + 1) && !self.file.has_news())
         {

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use super::file_cursor::FileCursor;
 use super::mend::Stop;
 use crate::Result;
-use crate::file::{Direction, END, START};
+use crate::file::{Direction, END, Probe, START};
 use crate::filter::{Filter, Lookahead, Matcher};
 use crate::format::{EntryObject, Fault};
 
@@ -192,8 +192,9 @@ impl FileCursor {
         if indexed >= self.entries.list.len() {
             return Ok(END);
         }
-        self.entries.list.chart(&self.file);
-        self.entries.list.get(self.file.arena(), indexed)
+        self.entries
+            .list
+            .probe(&self.file, &mut Probe::default(), indexed)
     }
 
     /// Whether the indexes show that no entry is selected.

@@ -1,6 +1,7 @@
 //! Where a reader is, and how its files are brought there.
 
 use super::file_cursor::FileCursor;
+use super::locate::prefetch_searches;
 use super::order::Order;
 use super::replay::Milestones;
 use super::survey;
@@ -295,9 +296,13 @@ impl Reader {
             {
                 self.follow_from_tail()?
             }
-            (Anchor::Target(target), _) => self
-                .merge
-                .start_at_point(direction, |_, cursor, _| cursor.locate(direction, target))?,
+            (Anchor::Target(target), _) => {
+                if let (Some(realtime), None) = (target.realtime, target.seqnum) {
+                    prefetch_searches(&mut self.merge.cursors, realtime);
+                }
+                self.merge
+                    .start_at_point(direction, |_, cursor, _| cursor.locate(direction, target))?
+            }
             (Anchor::Checkpoint(checkpoint), _) => self.restore(&checkpoint.clone(), direction)?,
             (Anchor::Current | Anchor::Passed(_), _) => {
                 let place = self.place_of_anchor().expect("the anchor is an entry");

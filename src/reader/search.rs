@@ -17,6 +17,13 @@ pub(super) struct Point {
     pub value: u64,
 }
 
+/// Where `target`, which lies between the values of two points, would be if they rose evenly.
+#[inline(always)]
+pub(super) fn interpolate(target: u64, [low, high]: [Point; 2]) -> usize {
+    let share = (target - low.value) as f32 / (high.value - low.value) as f32;
+    low.index + ((high.index - low.index) as f32 * share + 0.5) as usize
+}
+
 /// The first point along `direction` that has reached `target`, from `first` to `last`.
 ///
 /// `probe` reads the point at an index. It is told when the next probes will be neighbours.
@@ -47,8 +54,7 @@ pub(super) fn search(
         let mut index = low.index.midpoint(high.index);
         if guesses > 0 {
             let width = high.index - low.index;
-            let share = (target - low.value) as f32 / (high.value - low.value) as f32;
-            let guess = low.index + (width as f32 * share + 0.5) as usize;
+            let guess = interpolate(target, [low, high]);
             let leap = last_guess.map_or(width / 4, |last| guess.abs_diff(last));
             guesses -= 1;
             if leap > NEARBY && leap > last_leap / 2 {

@@ -64,10 +64,8 @@ fn file_keys(merge: &mut Merge, of_all: bool) -> Vec<Vec<Key>> {
     let keys = |cursor: &mut FileCursor| {
         let series = cursor.file.header().seqnum_id;
         if !of_all {
-            let ends = cursor
-                .ends()
-                .unwrap_or(None)
-                .map(|(first, last)| [first, last]);
+            let first = cursor.despite_damage(|cursor| Ok(cursor.first()?));
+            let ends = [first.ok().flatten().flatten(), cursor.tail().ok().flatten()];
             return ends
                 .iter()
                 .flatten()
