@@ -55,9 +55,7 @@ pub(super) fn entries_within(file: &JournalFile, window: &RangeInclusive<u64>) -
 /// The part of `offsets` that lies between the hash tables and the last object.
 fn populated(file: &JournalFile, offsets: &RangeInclusive<u64>) -> (u64, u64) {
     let header = file.header();
-    let tables_end = header
-        .data_hash_table_offset
-        .saturating_add(header.data_hash_table_size);
+    let tables_end = header.tables_end();
     let end = header
         .tail_object_offset
         .min(file.arena().bytes.len() as u64);

@@ -187,7 +187,7 @@ impl ValueChain {
 
     /// Whether few values are left, if the rest of the file has them as densely as the part passed.
     fn is_short(&self, file: &JournalFile) -> bool {
-        let ahead = self.next.saturating_sub(file.header().entry_array_offset);
+        let ahead = self.next.saturating_sub(file.header().tables_end());
         ahead / (self.head - self.next).max(1) < SHORT_CHAIN / self.steps
     }
 

@@ -147,9 +147,7 @@ impl JournalFile {
     /// Entries come after the hash tables, so a cut that reaches those leaves nothing.
     fn check_tables_survive(&self) -> Result<()> {
         let header = &self.header;
-        let tables_end = header
-            .data_hash_table_offset
-            .saturating_add(header.data_hash_table_size);
+        let tables_end = header.tables_end();
         if (self.size() as u64) < tables_end && tables_end <= header.declared_size() {
             return Err(Error::new(
                 ErrorKind::TooShort,

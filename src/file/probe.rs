@@ -2,6 +2,7 @@
 //! page faults that the mapping would take.
 
 use super::JournalFile;
+use super::residency::FAULT_WINDOW;
 use crate::format::{Arena, ArrayObject, DataObject, EntryObject, Fault, FieldObject};
 
 /// Enough for an object with a short payload. A longer one is read from the mapping.
@@ -10,12 +11,24 @@ const OBJECT: u64 = 256;
 const ENTRY: u64 = 640;
 /// Where objects lie this close together, the ones below come along in the same copy.
 const NEIGHBOURHOOD: u64 = 2048;
+/// The first entries bring many new values, so the objects below one of those come along too.
+const FIRST_OBJECTS: u64 = 8192;
 
 /// The latest copy from one file. It goes stale, so each lookup has its own.
 #[derive(Default)]
 pub(crate) struct Probe {
     start: u64,
     copy: Vec<u8>,
+}
+
+impl JournalFile {
+    /// Whether `offset` is among objects so few that the mapping, being in use, has them all by now.
+    fn is_at_hand(&self, offset: u64) -> bool {
+        let objects = self.header.tables_end()..=self.header.tail_object_offset;
+        self.view.backing.existing().is_some()
+            && objects.contains(&offset)
+            && objects.end() - objects.start() <= 2 * FAULT_WINDOW
+    }
 }
 
 impl Probe {
@@ -43,15 +56,18 @@ impl Probe {
     #[inline(never)]
     fn cover(&mut self, file: &JournalFile, offset: u64, size: u64) -> bool {
         let len = file.view.len() as u64;
-        if !(file.header.header_size..len).contains(&offset) {
+        if !(file.header.header_size..len).contains(&offset) || file.is_at_hand(offset) {
             return false;
         }
         let end = len.min(offset + size);
         if self.start <= offset && end <= self.start + self.copy.len() as u64 {
             return true;
         }
-        let is_near = self.start.wrapping_sub(offset) < NEIGHBOURHOOD / 2;
-        let below = if is_near { NEIGHBOURHOOD } else { 0 };
+        let below = match offset.checked_sub(file.header.tables_end()) {
+            Some(objects_below) if objects_below <= FIRST_OBJECTS => objects_below,
+            _ if self.start.wrapping_sub(offset) < NEIGHBOURHOOD / 2 => NEIGHBOURHOOD,
+            _ => 0,
+        };
         self.start = offset.saturating_sub(below) & !7;
         self.copy.resize((end - self.start) as usize, 0);
         let is_copied = file.view.backing.copy(self.start, &mut self.copy);

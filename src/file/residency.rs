@@ -88,8 +88,10 @@ impl Odometer {
     /// The walk has left the file for good. A page fault can map a whole large folio, far more than
     /// was charged for, so a long walk's pages do not wait for the budget.
     pub fn leave(&self, file: &JournalFile) {
-        if self.stride == Self::STRIDE {
-            file.release_pages();
+        match self.stride {
+            0 => {}
+            Self::STRIDE => file.release_pages(),
+            _ => file.charge(FAULT_WINDOW),
         }
     }
 

@@ -164,6 +164,12 @@ impl Header {
             .zip(self.tail_entry_array_n_entries)
     }
 
+    /// Where the hash tables end, and the other objects begin.
+    pub(crate) fn tables_end(&self) -> u64 {
+        self.data_hash_table_offset
+            .saturating_add(self.data_hash_table_size)
+    }
+
     pub(crate) fn layout(&self) -> Layout {
         match self.incompatible_flags & Self::COMPACT {
             0 => Layout::Regular,

@@ -24,6 +24,11 @@ pub(super) enum By {
 pub(super) fn prefetch_searches(cursors: &mut [FileCursor], realtime: u64) {
     // More files than this would push each other out of the cache.
     const MOST_FILES: usize = 128;
+    // A few files gain less than guessing twice costs.
+    const FEWEST_FILES: usize = 16;
+    if cursors.len() < FEWEST_FILES {
+        return;
+    }
     let guess = |(slot, cursor): (usize, &FileCursor)| Some((slot, cursor.guess(realtime)?));
     let guesses: ArrayVec<_, MOST_FILES> = cursors
         .iter()

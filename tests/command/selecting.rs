@@ -105,6 +105,21 @@ fn sources_actions_and_conflicts() {
 }
 
 #[test]
+fn an_argument_in_the_wrong_place_gets_advice() {
+    let journal = journals::numbered(1);
+    for (line, advice) in [
+        ("-D . explore", "must be the first argument"),
+        ("-D . .", "with -D"),
+        ("-D . system.journal", "with -i"),
+        ("-D . timeout", "with -g"),
+        ("@ -D system.journal", "-i reads a file"),
+    ] {
+        let said = complaint(journal.path(), line);
+        assert!(said.contains(advice), "{line}: {said}");
+    }
+}
+
+#[test]
 fn times_in_every_spelling() {
     let spellings = "
         2023-11-14 22:14:20; 2023-11-14T23:14:20; 23-11-14 22:14; 2023-11-14T22:15; 2023-11-15; 23-11-15

@@ -154,10 +154,7 @@ impl Query {
             );
             return paths::add_matches(reader, &Path::new(term).canonicalize()?);
         }
-        ensure!(
-            term.as_bytes().contains(&b'='),
-            "write FIELD=value, or search the messages with -g"
-        );
+        ensure!(term.as_bytes().contains(&b'='), what_was_meant(term));
         let (name, value) = split_payload(term.as_bytes());
         let pattern = || str::from_utf8(value).context("a pattern must be UTF-8");
         Ok(match name {
@@ -166,5 +163,15 @@ impl Query {
             [name @ .., b'!'] => reader.add_filter(!Filter::equals(name, value)?),
             _ => reader.add_match(term.as_bytes()),
         }?)
+    }
+}
+
+/// Advice for an argument that is no match.
+fn what_was_meant(term: &OsStr) -> &'static str {
+    match Path::new(term) {
+        path if path == "explore" => "\"explore\" must be the first argument",
+        path if path.is_dir() => "read a directory with -D",
+        path if path.is_file() => "read a file with -i",
+        _ => "write FIELD=value, or search the messages with -g",
     }
 }

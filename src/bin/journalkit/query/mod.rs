@@ -214,6 +214,12 @@ impl SourceArgs {
                 bail!("{error}; {}", access::remedy(error.path()))
             }
             Err(error) if error.errno() == libc::EISDIR => bail!("{error}; -D reads a directory"),
+            Err(error)
+                if error.errno() == libc::ENOTDIR
+                    && self.directory.as_ref().is_some_and(|path| path.is_file()) =>
+            {
+                bail!("{error}; -i reads a file")
+            }
             opened => opened?,
         };
         access::report(&mut reader, quiet)?;
