@@ -59,7 +59,7 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
             let Some(directory) = sets::directory(set)? else {
                 continue;
             };
-            measure::warm(&directory)?;
+            measure::warm(&directory, measure::Cache::ReadAhead)?;
             let command = |program: &Path| {
                 let mut command = Command::new(program);
                 command.arg("-D").arg(&directory).args(arguments.split(' '));

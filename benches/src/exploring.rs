@@ -48,7 +48,7 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
             let Some(directory) = sets::directory(set)? else {
                 continue;
             };
-            measure::warm(&directory)?;
+            measure::warm(&directory, measure::Cache::ReadAhead)?;
             for workload in workloads {
                 let outcomes = &measure::race(COLUMNS.len(), options.rounds, |column| {
                     if column == 0 && options.peers_only {

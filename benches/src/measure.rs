@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 use std::process::Command;
 use std::str::FromStr;
@@ -135,10 +136,27 @@ pub fn evict(directory: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Reads the files of `directory` into the page cache.
-pub fn warm(directory: &Path) -> Result<()> {
+/// How files lie in the page cache, which decides what mapping them costs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cache {
+    /// In large folios, as read-ahead leaves them on a recent kernel.
+    ReadAhead,
+    /// In single pages, as on tmpfs or an older kernel.
+    SinglePages,
+}
+
+/// Reads the files of `directory` into the page cache anew.
+pub fn warm(directory: &Path, cache: Cache) -> Result<()> {
+    evict(directory)?;
     for path in fixtures::list(directory) {
-        std::io::copy(&mut File::open(path)?, &mut std::io::sink())?;
+        let mut file = File::open(path)?;
+        if cache == Cache::SinglePages {
+            fadvise(&file, 0, None, Advice::Random)?;
+        }
+        std::io::copy(
+            &mut BufReader::with_capacity(1 << 20, &mut file),
+            &mut std::io::sink(),
+        )?;
     }
     Ok(())
 }

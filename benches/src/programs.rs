@@ -47,7 +47,7 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
             if options.selects(set, workload)
                 && let Some(directory) = sets::directory(set)?
             {
-                measure::warm(&directory)?;
+                measure::warm(&directory, measure::Cache::ReadAhead)?;
                 let outcomes = race(options, |library| {
                     let mut command = process::consumer("benches/programs.sh", &directory);
                     command.arg(library).env("PROGRAM", workload);

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
-use crate::measure::{self, Outcome};
+use crate::measure::{self, Cache, Outcome};
 use crate::report::{Column, Figure, Report, Role, Row};
 use crate::support::writer::Format;
 use crate::support::{fixtures, process, settings};
@@ -68,6 +68,7 @@ enum Contender {
 struct Suite<'a> {
     options: &'a Options,
     workloads: PathBuf,
+    cache: Cache,
     /// In the order of [`COLUMNS`].
     contenders: [Option<Contender>; 5],
 }
@@ -81,6 +82,7 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
     let suite = Suite {
         options,
         workloads,
+        cache: Cache::ReadAhead,
         contenders: [
             ours.then(|| Contender::Library(settings::our_library())),
             ours.then_some(Contender::Rust("journalkit")),
@@ -92,7 +94,8 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
 
     let host = HEADLINE.map(|(workload, target, _)| ("host", workload, target));
     let fleet = HEADLINE.map(|(workload, _, target)| ("fleet", workload, target));
-    suite.table(report, "Reading, ms", Figure::Time, &[host, fleet].concat())?;
+    let headline = [host, fleet].concat();
+    suite.table(report, "Reading, ms", Figure::Time, &headline)?;
     let mut memory = vec![("host", "scan", 64.0), ("fleet", "scan", 64.0)];
     if options.all {
         memory.push(("five-million", "scan", 64.0));
@@ -114,6 +117,16 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
             }
         }
         suite.table(report, "Other inputs and calls, ms", Figure::Time, &cases)?;
+        let suite = Suite {
+            cache: Cache::SinglePages,
+            ..suite
+        };
+        suite.table(
+            report,
+            "Reading from a cache of single pages, ms",
+            Figure::Time,
+            &headline,
+        )?;
     }
     Ok(())
 }
@@ -136,7 +149,7 @@ impl Suite<'_> {
                 continue;
             };
             if warm_set.replace(set) != Some(set) {
-                measure::warm(&directory)?;
+                measure::warm(&directory, self.cache)?;
             }
             let outcomes = &self.race(&directory, workload, figure)?;
             if workload.starts_with("cold-") {

@@ -71,7 +71,7 @@ fn read_rows(candidates: &[Candidate], files: &[JournalFile]) -> Result<Vec<Row>
     let mut rows = Vec::with_capacity(candidates.len());
     for Candidate { time, file, entry } in candidates {
         let mut file = Cow::Borrowed(files[file]);
-        if entry.end > file.arena().bytes.len() {
+        if entry.end > file.size() {
             file.to_mut().extend()?;
         }
         let mut payloads = Vec::with_capacity(file.arena().items(entry).len());

@@ -42,7 +42,7 @@ pub(super) fn entries_within(file: &JournalFile, window: &RangeInclusive<u64>) -
     let header = file.header();
     let (head, tail) = (header.head_entry_realtime, header.tail_entry_realtime);
     // A damaged count must not size anything.
-    let entries = header.n_entries.min(file.arena().bytes.len() as u64 / 64);
+    let entries = header.n_entries.min(file.size() as u64 / 64);
     if head >= tail {
         return entries;
     }
@@ -56,9 +56,7 @@ pub(super) fn entries_within(file: &JournalFile, window: &RangeInclusive<u64>) -
 fn populated(file: &JournalFile, offsets: &RangeInclusive<u64>) -> (u64, u64) {
     let header = file.header();
     let tables_end = header.tables_end();
-    let end = header
-        .tail_object_offset
-        .min(file.arena().bytes.len() as u64);
+    let end = header.tail_object_offset.min(file.size() as u64);
     (tables_end.max(*offsets.start()), end.min(*offsets.end()))
 }
 

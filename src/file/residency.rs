@@ -17,6 +17,8 @@ pub(super) const FAULT_WINDOW: u64 = 64 << 10;
 pub(super) struct Account {
     bytes: AtomicUsize,
     is_listed: AtomicBool,
+    /// A scan has finished with the file, and none has come back to it.
+    is_left: AtomicBool,
 }
 
 /// An estimate of the file pages that one reader has made resident.
@@ -33,6 +35,7 @@ impl Residency {
         if !backing.account.is_listed.swap(true, Relaxed) {
             self.touched.push(Arc::downgrade(backing));
         }
+        backing.account.is_left.store(false, Relaxed);
         backing.account.bytes.fetch_add(bytes, Relaxed);
         self.bytes += bytes;
         if self.bytes < BUDGET {
@@ -57,7 +60,15 @@ impl JournalFile {
         spent.iter().for_each(|backing| backing.release_pages());
     }
 
+    /// For whoever reads entries some time after the scan that found them.
+    pub fn release_pages_if_left(&self) {
+        if self.view.backing.account.is_left.load(Relaxed) {
+            self.release_pages();
+        }
+    }
+
     fn release_pages(&self) {
+        self.view.backing.account.is_left.store(true, Relaxed);
         self.view.backing.release_pages();
         let mut residency = lock(&self.context().residency);
         residency.bytes -= self.view.backing.account.bytes.swap(0, Relaxed);

@@ -107,14 +107,16 @@ type FileKey = (u64, usize);
 impl Batch {
     fn clear(&mut self) {
         self.entries.clear();
-        self.files.clear();
+        self.files
+            .drain(..)
+            .for_each(|file| file.release_pages_if_left());
         self.places.clear();
         self.latest = Default::default();
     }
 
     #[inline(always)]
     fn add(&mut self, file: &JournalFile, entry: &EntryObject) {
-        let key = (file.serial(), file.arena().bytes.len());
+        let key = (file.serial(), file.size());
         if key != self.latest.0 {
             let place = self.places.entry(key).or_insert_with(|| {
                 self.files.push(file.clone());

@@ -1,54 +1,32 @@
 //! What comes next across files?
 
-mod checkpoint;
-mod clock;
 mod cursor;
-mod discovery;
 mod entry;
 mod file_cursor;
 mod follow;
-mod gaps;
 mod groups;
-mod horizon;
-mod landmarks;
-mod lanes;
-mod late;
-mod locate;
-mod mend;
 mod merge;
 mod open;
-mod order;
-mod plan;
 mod position;
-mod replay;
-mod run;
-mod search;
-mod seating;
-mod seek;
 mod selecting;
 mod sources;
-mod step;
 mod summary;
-mod survey;
 mod unique;
-#[cfg_attr(target_os = "linux", path = "watch/inotify.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "watch/timer.rs")]
-mod watch;
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use checkpoint::Checkpoint;
 pub use cursor::Cursor;
-pub use discovery::{Namespaces, Scope};
 pub use entry::Entry;
 pub(crate) use file_cursor::FileCursor;
+pub(crate) use file_cursor::plan::Selection;
 pub use follow::Change;
+pub use follow::checkpoint::Checkpoint;
 pub(crate) use merge::Merge;
 pub(crate) use open::wraps_reader;
 pub use open::{Bounds, DirectoryReader, FileReader, ReaderOptions};
-pub(crate) use plan::Selection;
+pub use sources::discovery::{Namespaces, Scope};
 pub use summary::Boot;
 pub(crate) use summary::group_by_spans;
 pub(crate) use unique::{FieldNames, UniqueValues};
@@ -92,7 +70,7 @@ pub struct Reader {
     pub(crate) refreshes_filter: bool,
     bounds: Bounds,
     sources: sources::Sources,
-    late: late::LateArrivals,
+    late: follow::late::LateArrivals,
     context: Arc<Context>,
 }
 

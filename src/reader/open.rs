@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::discovery::Discovery;
+use super::sources::discovery::Discovery;
 use super::sources::{Events, Origin, Sources};
 use super::{Reader, Scope};
 use crate::file::{Context, JournalFile};

@@ -160,11 +160,7 @@ impl<'a> Verifier<'a> {
     }
 
     fn meter(&self, files: &[&JournalFile]) -> Meter<'a> {
-        let size = |file: &&JournalFile| {
-            file.header()
-                .tail_object_offset
-                .min(file.arena().bytes.len() as u64)
-        };
+        let size = |file: &&JournalFile| file.header().tail_object_offset.min(file.size() as u64);
         Meter {
             done: AtomicU64::new(0),
             total: files.iter().map(size).sum(),

@@ -108,10 +108,10 @@ fn sources_actions_and_conflicts() {
 fn an_argument_in_the_wrong_place_gets_advice() {
     let journal = journals::numbered(1);
     for (line, advice) in [
-        ("-D . explore", "must be the first argument"),
-        ("-D . .", "with -D"),
-        ("-D . system.journal", "with -i"),
-        ("-D . timeout", "with -g"),
+        ("explore", "must be the first argument"),
+        (".", "with -D"),
+        ("system.journal", "with -i"),
+        ("timeout", "with -g"),
         ("@ -D system.journal", "-i reads a file"),
     ] {
         let said = complaint(journal.path(), line);

@@ -1,7 +1,7 @@
 //! Entries read ahead of a cursor. One tight loop checks them, so their cache misses overlap, and a
 //! step has little left to do.
 
-use super::file_cursor::FileCursor;
+use super::FileCursor;
 use crate::format::EntryObject;
 
 const LONGEST: usize = 32;
@@ -27,14 +27,14 @@ impl FileCursor {
         }
     }
 
-    pub(super) fn rest_of_run(&self) -> &[EntryObject] {
+    pub(in crate::reader) fn rest_of_run(&self) -> &[EntryObject] {
         self.run
             .as_ref()
             .map_or(&[], |run| &run.entries[run.taken..run.filled])
     }
 
     #[inline(always)]
-    pub(super) fn next_of_run(&mut self) -> Option<&EntryObject> {
+    pub(in crate::reader) fn next_of_run(&mut self) -> Option<&EntryObject> {
         let run = self.run.as_deref_mut()?;
         let at = run.taken % LONGEST;
         let entry = &run.entries[at];

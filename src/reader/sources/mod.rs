@@ -1,5 +1,7 @@
 //! Keeping the open files in step with the directories: files come, are renamed, and go.
 
+pub(super) mod discovery;
+
 use std::io::ErrorKind::NotFound;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -7,12 +9,12 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::discovery::{Discovery, Listed, Listing};
+use super::follow::watch::Watch;
 use super::position::Anchor;
-use super::watch::Watch;
 use super::{FileCursor, Reader};
 use crate::file::{JournalFile, START};
 use crate::{Direction, Error, ErrorKind, Notice, Result};
+use discovery::{Discovery, Listed, Listing};
 
 /// A directory is listed again until nothing moves, but no more often than this.
 const MOST_LISTINGS: usize = 16;

@@ -2,12 +2,12 @@
 
 use arrayvec::ArrayVec;
 
-use super::Cursor;
-use super::file_cursor::FileCursor;
+use super::FileCursor;
 use super::mend::Stop;
 use super::search::{Point, interpolate, search};
 use crate::file::{Direction, END, START};
 use crate::format::{EntryObject, Fault};
+use crate::reader::Cursor;
 use crate::{Id128, Result};
 
 /// A number of an entry that rises through a file, or is assumed to.
@@ -21,7 +21,7 @@ pub(super) enum By {
 
 /// Starts to load what the files will be searched for `realtime` in, so that they wait for memory side
 /// by side and not one after another.
-pub(super) fn prefetch_searches(cursors: &mut [FileCursor], realtime: u64) {
+pub(in crate::reader) fn prefetch_searches(cursors: &mut [FileCursor], realtime: u64) {
     // More files than this would push each other out of the cache.
     const MOST_FILES: usize = 128;
     // A few files gain less than guessing twice costs.
@@ -127,7 +127,7 @@ impl FileCursor {
 
     /// Goes to where `target` says, by the first of libsystemd's rules that this file allows, and
     /// gives the first selected entry from there.
-    pub(super) fn locate(
+    pub(in crate::reader) fn locate(
         &mut self,
         direction: Direction,
         target: &Cursor,
@@ -220,7 +220,7 @@ impl FileCursor {
     }
 
     /// Passes all entries that are there now. Going forwards, later ones will still be met.
-    pub(super) fn skip_to_end(&mut self) {
+    pub(in crate::reader) fn skip_to_end(&mut self) {
         self.drop_run();
         match (self.direction, self.landmarks.last) {
             (Direction::Backward, _) => self.from = END,
@@ -239,7 +239,7 @@ impl FileCursor {
     }
 
     /// Goes forwards, to just past the first `count` entries.
-    pub(super) fn skip_entries(&mut self, count: u64) -> Result<()> {
+    pub(in crate::reader) fn skip_entries(&mut self, count: u64) -> Result<()> {
         self.restart(Direction::Forward);
         let last = self.despite_damage(|cursor| {
             // Counted from the end, since a repaired list lacks entries that `count` includes.
@@ -253,7 +253,7 @@ impl FileCursor {
     }
 
     /// The index of the last entry before `offset`, and that entry.
-    pub(super) fn entry_before(
+    pub(in crate::reader) fn entry_before(
         &mut self,
         offset: u64,
     ) -> Result<Option<(usize, EntryObject)>, Stop> {
@@ -264,7 +264,10 @@ impl FileCursor {
     }
 
     /// The entry that `wanted` describes in every part it has, and its index.
-    pub(super) fn find(&mut self, wanted: &Cursor) -> Result<Option<(usize, EntryObject)>> {
+    pub(in crate::reader) fn find(
+        &mut self,
+        wanted: &Cursor,
+    ) -> Result<Option<(usize, EntryObject)>> {
         let series = self.file.header().seqnum_id;
         let found = self.despite_damage(|cursor| {
             if let Some(seqnum) = wanted.seqnum

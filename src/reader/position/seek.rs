@@ -1,7 +1,7 @@
 //! Saying where the next step lands. No file is searched until that step.
 
-use super::position::Anchor;
-use super::{Bounds, Cursor, FileCursor, Reader};
+use super::Anchor;
+use crate::reader::{Bounds, Cursor, FileCursor, Reader};
 use crate::{Direction, Id128, Result};
 
 impl Reader {

@@ -6,10 +6,10 @@ use std::str::FromStr;
 
 use foldhash::HashMap;
 
-use super::position::Anchor;
-use super::{Cursor, FileCursor, Merge, Reader};
 use crate::file::START;
 use crate::format::EntryObject;
+use crate::reader::position::Anchor;
+use crate::reader::{Cursor, FileCursor, Merge, Reader};
 use crate::{Direction, Error, Id128, Result};
 
 const VERSION: &str = "journalkit-checkpoint-1";
@@ -38,7 +38,7 @@ pub struct Checkpoint {
 
 /// The start of one file that has been delivered or passed over.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Mark {
+pub(in crate::reader) struct Mark {
     pub file_id: Id128,
     pub series: Id128,
     /// How many entries that is, and how many followed.
@@ -47,8 +47,8 @@ pub(super) struct Mark {
     /// The offset and sequence number of the last of them; 0 if there is none.
     pub offset: u64,
     pub seqnum: u64,
-    pub first: Stamp,
-    pub last: Stamp,
+    pub(super) first: Stamp,
+    pub(super) last: Stamp,
 }
 
 /// What stays the same when an entry is copied to another file.
@@ -131,7 +131,11 @@ impl Reader {
         self.seek(Anchor::Checkpoint(checkpoint));
     }
 
-    pub(super) fn restore(&mut self, checkpoint: &Checkpoint, direction: Direction) -> Result<()> {
+    pub(in crate::reader) fn restore(
+        &mut self,
+        checkpoint: &Checkpoint,
+        direction: Direction,
+    ) -> Result<()> {
         let mut by_file = HashMap::<Id128, Vec<&Mark>>::default();
         for mark in &checkpoint.marks {
             by_file.entry(mark.file_id).or_default().push(mark);

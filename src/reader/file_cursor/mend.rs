@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::file_cursor::FileCursor;
+use super::FileCursor;
 use crate::file::{ListCursor, Probe, Repair};
 use crate::format::{Cause, Fault};
 use crate::{DamagePolicy, Error, Notice, NoticeKind, Result};
@@ -11,7 +11,7 @@ use crate::{DamagePolicy, Error, Notice, NoticeKind, Result};
 const MOST_ATTEMPTS: usize = 6;
 
 /// Why an attempt to read stopped.
-pub(super) enum Stop {
+pub(in crate::reader) enum Stop {
     /// The policy decides.
     Damage(Fault),
     Failure(Error),
@@ -41,7 +41,7 @@ impl FileCursor {
     /// Runs `attempt` until it meets no damage, applying the policy in between. `None` if the file
     /// had to be abandoned.
     #[inline]
-    pub(super) fn despite_damage<T>(
+    pub(in crate::reader) fn despite_damage<T>(
         &mut self,
         mut attempt: impl FnMut(&mut Self) -> Result<T, Stop>,
     ) -> Result<Option<T>> {
@@ -98,7 +98,7 @@ impl FileCursor {
         Ok(())
     }
 
-    pub(super) fn abandon(&mut self, why: &str, lost_entries: Option<u64>) {
+    pub(in crate::reader) fn abandon(&mut self, why: &str, lost_entries: Option<u64>) {
         let notice = Notice::new(NoticeKind::Gap, &self.file.path(), why.to_owned());
         self.file.context().report(notice.losing(lost_entries));
         self.abandoned = true;

@@ -3,8 +3,8 @@
 //! Players that share a series or a boot get a branch to themselves. Another machine's clock then
 //! cannot reorder one machine's entries, or keep two copies of an entry from meeting.
 
-use super::groups::Groups;
 use crate::Header;
+use crate::reader::groups::Groups;
 
 /// Each player's place among the leaves.
 #[derive(Default)]

@@ -42,7 +42,7 @@ pub struct Scope {
 const LAST_SYSTEM_UID: u32 = 999;
 
 /// A [`Scope`] applied to particular directories.
-pub(super) struct Discovery {
+pub(in crate::reader) struct Discovery {
     pub roots: Vec<PathBuf>,
     /// The directory that stands for `/`.
     pub prefix: PathBuf,
@@ -53,13 +53,13 @@ pub(super) struct Discovery {
 }
 
 /// A wanted name, and the inode number that its directory gives for it.
-pub(super) struct Listed {
+pub(in crate::reader) struct Listed {
     pub path: Arc<Path>,
     pub inode_number: u64,
 }
 
 #[derive(Default)]
-pub(super) struct Listing {
+pub(in crate::reader) struct Listing {
     /// In directory order, which decides ties.
     pub files: Vec<Listed>,
     pub directories: Vec<PathBuf>,

@@ -5,13 +5,13 @@ use std::cmp::Ordering;
 
 use foldhash::HashMap;
 
-use super::file_cursor::FileCursor;
 use crate::Id128;
 use crate::format::EntryObject;
+use crate::reader::file_cursor::FileCursor;
 
 /// What the comparison looks at, with IDs replaced by small numbers.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Key {
+pub(in crate::reader) struct Key {
     pub series: u32,
     pub boot: u32,
     pub seqnum: u64,
@@ -38,7 +38,7 @@ pub(super) enum Criterion {
 }
 
 #[derive(Default)]
-pub(super) struct Order {
+pub(in crate::reader) struct Order {
     series: HashMap<Id128, u32>,
     boots: HashMap<Id128, u32>,
     /// By boot number.
@@ -94,7 +94,7 @@ impl Order {
     }
 
     /// The first thing that [`Self::compare`] looks at for these two.
-    pub fn criterion(&self, a: &Key, b: &Key) -> Criterion {
+    pub(super) fn criterion(&self, a: &Key, b: &Key) -> Criterion {
         if a.series == b.series {
             Criterion::Seqnum
         } else if a.boot == b.boot {

@@ -3,10 +3,10 @@
 //! There, what follows an entry depends on how the read got to it, so no search can tell. The
 //! straight read is replayed instead, and milestones make the next replay short.
 
-use super::merge::Merge;
 use crate::Result;
 use crate::file::{Direction, END, START};
 use crate::format::EntryObject;
+use crate::reader::merge::Merge;
 
 /// Points of one straight read: each holds the frontier of every file.
 pub(super) struct Milestones {

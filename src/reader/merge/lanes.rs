@@ -1,9 +1,9 @@
 //! Files that provably follow one another. Only one file of such a lane needs to make an offer, so
 //! the others are not touched until the read gets to them.
 
-use super::file_cursor::FileCursor;
 use super::seating::Seating;
 use crate::file::Direction;
+use crate::reader::file_cursor::FileCursor;
 use crate::{Header, Id128};
 
 /// Above this many files, headers also join one boot's files that count in different series.

@@ -1,10 +1,10 @@
 //! Whether the clocks of a set of files disagree enough to call for a replay.
 
-use super::file_cursor::FileCursor;
-use super::merge::Merge;
-use super::order::{Key, Order};
 use crate::Result;
 use crate::file::Direction;
+use crate::reader::file_cursor::FileCursor;
+use crate::reader::merge::Merge;
+use crate::reader::merge::order::{Key, Order};
 
 /// Up to this many entries, the search for a cycle looks at each. Above, only at the ends of files.
 const MOST_ENTRIES_SURVEYED: u64 = 2048;

@@ -1,12 +1,19 @@
 //! Waiting for new entries.
 
+pub(super) mod checkpoint;
+mod gaps;
+pub(super) mod late;
+#[cfg_attr(target_os = "linux", path = "inotify.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "timer.rs")]
+pub(super) mod watch;
+
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use super::sources::{Events, Origin};
-use super::watch::{self, Watch};
 use super::{Bounds, Reader};
 use crate::{Error, Result};
+use watch::Watch;
 
 /// How often to look where no notification comes, as on a network file system.
 const RECHECK_INTERVAL: Duration = Duration::from_secs(2);

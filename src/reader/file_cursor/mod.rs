@@ -1,14 +1,22 @@
 //! The selected entries of one file, one after another, through growth and damage.
 
+mod clock;
+mod landmarks;
+pub(super) mod locate;
+mod mend;
+pub(super) mod plan;
+mod run;
+mod search;
+
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::landmarks::Landmarks;
-use super::plan::{Plan, Selection};
-use super::run::Run;
 use crate::Result;
 use crate::file::{Direction, JournalFile, ListCursor, Odometer, Repair, Row, START};
 use crate::format::{Cause, EntryObject, Fault};
+use landmarks::Landmarks;
+use plan::{Plan, Selection};
+use run::Run;
 
 /// A position in one file. It is an offset, so it survives a change of the lists behind it.
 pub(crate) struct FileCursor {
@@ -20,17 +28,17 @@ pub(crate) struct FileCursor {
     dry_from: Option<u64>,
     pub(super) entries: ListCursor,
     /// Sequence numbers outside this range show damage.
-    pub(super) seqnums: RangeInclusive<u64>,
-    pub(super) run: Option<Box<Run>>,
+    seqnums: RangeInclusive<u64>,
+    run: Option<Box<Run>>,
     pub(super) odometer: Odometer,
-    pub(super) selection: Option<Arc<Selection>>,
-    pub(super) plan: Option<Box<Plan>>,
+    selection: Option<Arc<Selection>>,
+    plan: Option<Box<Plan>>,
     /// For testing entries by their items.
-    pub(super) row: Option<Box<Row>>,
-    pub(super) repair: Option<Arc<Repair>>,
-    pub(super) landmarks: Landmarks,
+    row: Option<Box<Row>>,
+    repair: Option<Arc<Repair>>,
+    landmarks: Landmarks,
     /// The file was emptied, or cannot be read any further.
-    pub(super) abandoned: bool,
+    abandoned: bool,
 }
 
 impl FileCursor {

@@ -12,9 +12,9 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
-use super::discovery::Listing;
-use super::sources::Events;
 use crate::Result;
+use crate::reader::sources::Events;
+use crate::reader::sources::discovery::Listing;
 
 /// libsystemd's answer when files that came as descriptors are to be watched.
 pub(super) const NO_PATHS: i32 = libc::EMEDIUMTYPE;
@@ -40,7 +40,7 @@ const NETWORK_FILE_SYSTEMS: [u32; 12] = [
 ];
 
 /// Whether changes in `directory` are all made through this kernel.
-pub(super) fn is_local(directory: &Path) -> bool {
+pub(in crate::reader) fn is_local(directory: &Path) -> bool {
     !rustix::fs::statfs(directory)
         .is_ok_and(|fs| NETWORK_FILE_SYSTEMS.contains(&(fs.f_type as u32)))
 }
@@ -51,7 +51,7 @@ struct Watched {
     is_ancestor: bool,
 }
 
-pub(super) struct Watch {
+pub(in crate::reader) struct Watch {
     inotify: OwnedFd,
     watched: HashMap<i32, Watched>,
     is_reliable: bool,

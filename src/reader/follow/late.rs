@@ -6,15 +6,15 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use super::checkpoint::{Mark, Stamp};
-use super::{FileCursor, Merge};
 use crate::Id128;
 use crate::format::EntryObject;
+use crate::reader::{FileCursor, Merge};
 
 /// How many departed files are remembered once the reader has caught up.
 const MOST_DEPARTED: usize = 256;
 
 #[derive(Default)]
-pub(super) struct LateArrivals {
+pub(in crate::reader) struct LateArrivals {
     is_following: bool,
     /// The latest monotonic time passed in each boot. A later entry cannot be a copy.
     watermarks: HashMap<Id128, u64>,

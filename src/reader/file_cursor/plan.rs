@@ -3,7 +3,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::file_cursor::FileCursor;
+use super::FileCursor;
 use super::mend::Stop;
 use crate::Result;
 use crate::file::{Direction, END, Probe, START};

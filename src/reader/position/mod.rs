@@ -1,13 +1,17 @@
 //! Where a reader is, and how its files are brought there.
 
+mod replay;
+mod seek;
+mod step;
+mod survey;
+
 use super::file_cursor::FileCursor;
-use super::locate::prefetch_searches;
-use super::order::Order;
-use super::replay::Milestones;
-use super::survey;
+use super::file_cursor::locate::prefetch_searches;
+use super::merge::order::Order;
 use super::{Checkpoint, Cursor, Reader};
 use crate::format::EntryObject;
 use crate::{Direction, Id128, Result};
+use replay::Milestones;
 
 /// The serial and entry count of each file, when the tail was sought.
 pub(super) type Counts = Vec<(u64, u64)>;

@@ -1,6 +1,6 @@
 //! The ends and the boots of one file, read once.
 
-use super::file_cursor::FileCursor;
+use super::FileCursor;
 use super::search::Signposts;
 use crate::file::{EntryList, Payloads, Probe, Row};
 use crate::format::{EntryObject, Fault, split_payload, value_of};
@@ -33,7 +33,7 @@ impl FileCursor {
     }
 
     #[inline]
-    pub(super) fn first(&mut self) -> Result<Option<EntryObject>, Fault> {
+    pub(in crate::reader) fn first(&mut self) -> Result<Option<EntryObject>, Fault> {
         if self.landmarks.first.is_none() && self.entries.list.len() > 0 {
             self.landmarks.first = Some(self.probe_entry(0)?);
         }
@@ -41,7 +41,7 @@ impl FileCursor {
     }
 
     #[inline]
-    pub(super) fn last(&mut self) -> Result<Option<EntryObject>, Fault> {
+    pub(in crate::reader) fn last(&mut self) -> Result<Option<EntryObject>, Fault> {
         if self.landmarks.last.is_none() {
             self.check_count()?;
             let index = self.entries.list.len().checked_sub(1);
@@ -57,7 +57,7 @@ impl FileCursor {
     }
 
     /// The last entry's times and boot. Newer headers have them, which saves reading the entry.
-    pub(super) fn tail(&mut self) -> Result<Option<EntryObject>> {
+    pub(in crate::reader) fn tail(&mut self) -> Result<Option<EntryObject>> {
         let header = self.file.header();
         if header.compatible_flags & Header::TAIL_ENTRY_BOOT_ID != 0
             && header.state != crate::FileState::Online
@@ -77,7 +77,7 @@ impl FileCursor {
     }
 
     /// The machine that logged `entry`, if the entry says.
-    pub(super) fn machine_of(&self, entry: &EntryObject) -> Option<Id128> {
+    pub(in crate::reader) fn machine_of(&self, entry: &EntryObject) -> Option<Id128> {
         const NAME: &[u8] = b"_MACHINE_ID";
         // A value that every entry has answers without mapping the file.
         if self.file.is_probed()
@@ -95,7 +95,7 @@ impl FileCursor {
     }
 
     /// The boots that the file has entries of, sorted.
-    pub(super) fn boot_ids(&mut self) -> Result<&[Id128], Fault> {
+    pub(in crate::reader) fn boot_ids(&mut self) -> Result<&[Id128], Fault> {
         if self.landmarks.boots.is_none() {
             let mut boots = self.read_boot_ids()?;
             boots.sort_unstable();
@@ -165,7 +165,7 @@ impl FileCursor {
     }
 
     /// The first and the last entry of `boot`, and how many there are.
-    pub(super) fn boot_span(
+    pub(in crate::reader) fn boot_span(
         &mut self,
         boot: Id128,
     ) -> Result<Option<(EntryObject, EntryObject, usize)>, Fault> {

@@ -5,17 +5,17 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 use std::time::Instant;
 
-use super::discovery::Listing;
-use super::sources::Events;
 use crate::Result;
+use crate::reader::sources::Events;
+use crate::reader::sources::discovery::Listing;
 
 pub(super) const NO_PATHS: i32 = libc::ENOTSUP;
 
-pub(super) fn is_local(_directory: &Path) -> bool {
+pub(in crate::reader) fn is_local(_directory: &Path) -> bool {
     false
 }
 
-pub(super) struct Watch {
+pub(in crate::reader) struct Watch {
     silent: (PipeReader, PipeWriter),
     pub last_rescan: Instant,
 }

@@ -28,7 +28,7 @@ pub(super) fn interpolate(target: u64, [low, high]: [Point; 2]) -> usize {
 ///
 /// `probe` reads the point at an index. It is told when the next probes will be neighbours.
 #[inline]
-pub(super) fn search(
+pub(in crate::reader) fn search(
     direction: Direction,
     target: u64,
     [first, last]: [Point; 2],

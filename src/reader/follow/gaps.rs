@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
-use super::Reader;
 use super::checkpoint::{Mark, Stamp};
 use super::late::find_copy;
-use super::position::skip_counted;
-use super::sources::{Events, Origin};
 use crate::file::{END, JournalFile};
+use crate::reader::Reader;
+use crate::reader::position::skip_counted;
+use crate::reader::sources::{Events, Origin};
 use crate::{Direction, Id128, Notice, NoticeKind};
 
 impl Reader {
     /// Remembers how far a departing file was read, and reports the rest unless a copy has it.
-    pub(super) fn account_for_unread(&mut self, slot: usize) {
+    pub(in crate::reader) fn account_for_unread(&mut self, slot: usize) {
         const WHY: &str = "the file was removed before it was read to its end";
         let frontier = self.merge.frontier(slot);
         if self.merge.cursors[slot].file.is_wiped() {
@@ -57,7 +57,7 @@ impl Reader {
     }
 
     /// A file that is copied over in place loses its entries, and comes back with the same offsets.
-    pub(super) fn remember_if_overwritten(&mut self, slot: usize) {
+    pub(in crate::reader) fn remember_if_overwritten(&mut self, slot: usize) {
         let file = &self.merge.cursors[slot].file;
         if file.is_stale() {
             self.late.remember(Mark {
@@ -69,7 +69,7 @@ impl Reader {
     }
 
     /// After a seek to the tail, copies of what a departing file had by then are not new.
-    pub(super) fn remember_until_tail(&mut self, slot: usize) {
+    pub(in crate::reader) fn remember_until_tail(&mut self, slot: usize) {
         let cursor = &mut self.merge.cursors[slot];
         if let Some(counts) = self.position.tail()
             && !cursor.file.is_stale()
@@ -128,7 +128,7 @@ impl Reader {
     }
 
     /// A slow reader can miss whole files, or the end of one. Only sequence numbers show how much.
-    pub(super) fn report_files_never_seen(&self, old_files: usize, events: &Events) {
+    pub(in crate::reader) fn report_files_never_seen(&self, old_files: usize, events: &Events) {
         let (old, new) = self.merge.cursors.split_at(old_files);
         let known: HashSet<_> = old.iter().map(|cursor| cursor.file.path()).collect();
         let is_wanted = |path: &Path| match &self.sources.origin {
@@ -158,7 +158,7 @@ impl Reader {
     }
 
     /// Reports a gap if the `files` of `series` all start later than just after `seqnum`.
-    pub(super) fn report_gap_after<'a>(
+    pub(in crate::reader) fn report_gap_after<'a>(
         &self,
         series: Id128,
         seqnum: u64,

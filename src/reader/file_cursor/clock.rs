@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 
-use super::file_cursor::FileCursor;
+use super::FileCursor;
 use super::locate::By;
 use crate::file::{Direction, END, Row, START};
 use crate::format::Fault;
@@ -14,7 +14,7 @@ impl FileCursor {
     /// journald starts a new file when the clock goes back; other writers do not. Before version
     /// 254 it could still copy earlier times in from `/run`, so an older file must also be one boot
     /// whose two clocks kept step.
-    pub(super) fn clock_rises(&mut self) -> Result<bool, Fault> {
+    pub(in crate::reader) fn clock_rises(&mut self) -> Result<bool, Fault> {
         const CLOCK_JITTER: u64 = 1_000;
         let path = self.file.path();
         let name = path.file_name().unwrap_or_default().as_bytes();

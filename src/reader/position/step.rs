@@ -1,9 +1,9 @@
 //! Moving from entry to entry.
 
-use super::position::{Anchor, Placement};
-use super::{Cursor, Reader};
+use super::{Anchor, Placement};
 use crate::file::admit_thread;
 use crate::format::EntryObject;
+use crate::reader::{Cursor, Reader};
 use crate::{Direction, Result};
 
 impl Reader {
