@@ -4,7 +4,7 @@
 //! many files asks most of them for no more than a header or a hash bucket.
 
 use std::fs::File;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use super::mapping::Mapping;
@@ -38,8 +38,9 @@ pub(super) struct Backing {
     header_copies: Allowance,
     /// Whether the header will be asked for again once the file has been scanned.
     may_grow: bool,
-    /// Or the `errno` value that mapping failed with.
-    mapping: OnceLock<Result<Mapping, i32>>,
+    mapping: OnceLock<Mapping>,
+    /// The `errno` value of the latest attempt to map the file, or 0.
+    failure: AtomicI32,
     pub capacity: usize,
     /// Callers may hold pointers into the mapping that this one outgrew.
     _outgrown: Option<Arc<Backing>>,
@@ -56,6 +57,7 @@ impl Backing {
             header_copies: Allowance(MOST_HEADER_COPIES.into()),
             may_grow,
             mapping: OnceLock::new(),
+            failure: 0.into(),
             capacity,
             _outgrown: None,
             reads_ahead: AtomicBool::new(false),
@@ -71,36 +73,45 @@ impl Backing {
             header_copies: Allowance::default(),
             may_grow: false,
             capacity: mapping.capacity(),
-            mapping: OnceLock::from(Ok(mapping)),
+            mapping: OnceLock::from(mapping),
+            failure: 0.into(),
             _outgrown: outgrown,
             reads_ahead: AtomicBool::new(false),
             account: Account::default(),
         }
     }
 
-    /// Maps the file, unless that has been tried.
+    /// Maps the file, unless that is done.
     pub fn mapping(&self) -> Result<&Mapping> {
-        let outcome = self.mapping.get_or_init(|| {
-            let mapping = self.with_descriptor(|file| Mapping::of_file(file, self.capacity));
-            let mapping = mapping.expect("it stays open until the file is mapped");
-            let mapping = mapping.map_err(|error| error.errno())?;
+        // The descriptor stays open until there is a mapping.
+        if self.existing().is_none()
+            && let Some(outcome) =
+                self.with_descriptor(|file| Mapping::of_file(file, self.capacity))
+        {
+            let errno = outcome.as_ref().map_or_else(Error::errno, |_| 0);
+            self.failure.store(errno, Relaxed);
+            let mapping = outcome.map_err(|_| unmappable(errno))?;
             // Most files are only probed. Read-ahead would multiply what a cold query reads.
             if !self.reads_ahead.load(Relaxed) {
                 mapping.set_read_ahead(false);
             }
-            Ok(mapping)
-        });
-        self.close_if_idle();
-        outcome.as_ref().map_err(|&errno| unmappable(errno))
+            // Of two threads, the slower one drops its mapping.
+            self.mapping.get_or_init(|| mapping);
+            self.close_if_idle();
+        }
+        Ok(self.existing().expect("it has just been set"))
     }
 
     /// The mapping, if the file has one by now.
     pub fn existing(&self) -> Option<&Mapping> {
-        self.mapping.get()?.as_ref().ok()
+        self.mapping.get()
     }
 
+    /// Why the latest attempt gave no mapping.
+    #[inline]
     pub fn failure(&self) -> Option<Error> {
-        Some(unmappable(*self.mapping.get()?.as_ref().err()?))
+        let errno = self.failure.load(Relaxed);
+        (errno != 0 && self.existing().is_none()).then(|| unmappable(errno))
     }
 
     fn with_descriptor<T>(&self, work: impl FnOnce(&File) -> T) -> Option<T> {

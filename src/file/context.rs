@@ -27,7 +27,7 @@ pub(crate) struct Context {
     pub policy: DamagePolicy,
     /// One file was scanned, so the next ones probably will be.
     pub(super) is_scanning: AtomicBool,
-    descriptor_limit: OnceLock<u64>,
+    spare_descriptors: OnceLock<u64>,
     print_notices: bool,
     listener: Mutex<Option<Listener>>,
     notices: Mutex<VecDeque<Notice>>,
@@ -43,12 +43,10 @@ impl Context {
         })
     }
 
-    /// Whether `descriptor` may stay open. New ones get the lowest free number, so the host keeps
-    /// three quarters of its limit, however many readers it has.
-    pub(super) fn can_spare(&self, descriptor: RawFd) -> bool {
-        let limit = || getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        let limit = *self.descriptor_limit.get_or_init(limit);
-        limit >= TIGHT_LIMIT && (descriptor as u64) < (limit / 4).min(MOST_DESCRIPTORS)
+    /// Whether a file may keep `descriptor`, and be mapped later. New descriptors get the lowest free
+    /// number, so the host keeps three quarters of its limit, however many readers it has.
+    pub(super) fn defers_mapping(&self, descriptor: RawFd) -> bool {
+        (descriptor as u64) < *self.spare_descriptors.get_or_init(spare_descriptors)
     }
 
     #[cold]
@@ -72,6 +70,15 @@ impl Context {
 
     pub fn notices(&self) -> MutexGuard<'_, VecDeque<Notice>> {
         lock(&self.notices)
+    }
+}
+
+fn spare_descriptors() -> u64 {
+    // Where address space is scarce, a file that does not fit is better skipped when it is opened.
+    let has_room = usize::BITS >= 64 && getrlimit(Resource::As).current.is_none();
+    match getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) {
+        limit @ TIGHT_LIMIT.. if has_room => (limit / 4).min(MOST_DESCRIPTORS),
+        _ => 0,
     }
 }
 

@@ -97,6 +97,14 @@ impl JournalFile {
         entry.is_still_in(self.view.mapped_bytes())
     }
 
+    /// Whether `bytes` are borrowed from the mapping.
+    pub fn lends(&self, bytes: &[u8]) -> bool {
+        self.view
+            .mapped_bytes()
+            .as_ptr_range()
+            .contains(&bytes.as_ptr())
+    }
+
     /// Whether lookups still read copies, and so would not like the mapping to be touched.
     #[inline]
     pub fn is_probed(&self) -> bool {
@@ -209,6 +217,7 @@ impl JournalFile {
     #[inline]
     pub fn lags_behind(&self, entry_count: u64) -> bool {
         entry_count != self.header.n_entries
+            || self.mapping_failure().is_some()
             || self.is_incomplete() && self.size_on_disk() > Some(self.view.len() as u64)
     }
 
@@ -234,9 +243,18 @@ impl JournalFile {
         header.filter(|header| header.file_id == self.header.file_id)
     }
 
-    /// Why the file shows no bytes at all, if it does not.
+    /// Why the file last showed no bytes at all, if it did not.
+    #[inline]
     pub fn mapping_failure(&self) -> Option<Error> {
         Some(self.view.backing.failure()?.in_file(&self.path()))
+    }
+
+    /// Maps the file now. [`Self::arena`] does so too, but is empty if that fails.
+    pub fn map(&self) -> Result<()> {
+        let mapping = self.view.backing.mapping();
+        mapping
+            .map(drop)
+            .map_err(|error| error.in_file(&self.path()))
     }
 
     /// Whether this mapping no longer shows what is at its inode.
@@ -255,7 +273,7 @@ impl JournalFile {
     /// Maps whatever the file has grown by, and gives its present header unless that is wiped.
     pub fn extend(&mut self) -> Result<Option<Header>> {
         let Some(header) = self.live_header() else {
-            return Ok(None);
+            return self.mapping_failure().map_or(Ok(None), Err);
         };
         // A writer extends the file before it raises the declared size.
         let size = if self.is_incomplete() {

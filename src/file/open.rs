@@ -104,7 +104,7 @@ impl JournalFile {
         let mut start = [0; Header::LONGEST];
         let len = file.read_at(&mut start, 0)?.min(size);
         let mut header = Header::parse(&start[..len])?;
-        let may_stay_open = !is_staged && context.can_spare(file.as_raw_fd());
+        let may_stay_open = !is_staged && context.defers_mapping(file.as_raw_fd());
         let backing = match opened {
             Opened::Path(file) if may_stay_open => {
                 Backing::unmapped(file, size, header.state != FileState::Archived)

@@ -55,7 +55,7 @@ pub(crate) struct Repair {
     status: RecoveryStatus,
     /// The file's size when this was made.
     size: usize,
-    /// Whether that was all that its header declared. If not, more may come than appended entries.
+    /// Whether it had all that its header declared. If not, more may come than appended entries.
     was_complete: bool,
 }
 
@@ -177,12 +177,15 @@ impl JournalFile {
             declared_entries: self.header.n_entries,
             recovered_entries: entries.len() as u64,
         };
+        // Entries that are missing at the end may still be on their way, as in a file being copied.
+        let last = entries.last().and_then(|&at| self.arena().entry(at).ok());
+        let has_tail = last.is_some_and(|last| last.seqnum >= self.header.tail_entry_seqnum);
         let repair = Arc::new(Repair {
             entries: entries.into(),
             seqnums,
             status,
             size: self.size(),
-            was_complete: !self.is_incomplete(),
+            was_complete: has_tail && !self.is_incomplete(),
         });
         let earlier = lock(&self.shared.repair).replace(Arc::clone(&repair));
         self.shared.was_repaired.store(true, Relaxed);

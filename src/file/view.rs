@@ -106,8 +106,8 @@ impl View {
         if self.backing.copy_header(0, copy) {
             return Header::parse(copy);
         }
-        let bytes = self.bytes();
-        self.backing.failure().map_or(Header::parse(bytes), Err)
+        self.backing.mapping()?;
+        Header::parse(self.bytes())
     }
 
     /// Takes in what the file has grown by. `reopen` gives the file, if its path still leads to it.

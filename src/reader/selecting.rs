@@ -89,6 +89,7 @@ impl Reader {
         self.leave_entry();
         self.position.unplace();
         self.position.behind_tail = None;
+        self.late.stop_following();
         self.selection_is_stale = true;
     }
 

@@ -12,9 +12,6 @@ use crate::file::{JournalFile, Payloads, Probe, ValueChain};
 use crate::format::{DataObject, Fault, check_field_name, split_payload, value_of};
 use crate::{DamagePolicy, Direction, Error, Result};
 
-/// A longer value is lent from its file, even if that has to be mapped for it.
-const LONGEST_COPY: usize = 256;
-
 /// The offsets of all DATA objects that a damaged file's intact entries use, oldest first.
 fn salvaged_data(file: &JournalFile, fault: Fault) -> Result<BTreeSet<u64>> {
     if file.repair().is_none() {
@@ -171,11 +168,9 @@ impl UniqueValues {
                 continue;
             };
             let file = &current.file;
-            let payload = match current
-                .probe
-                .data(file, offset)
-                .and_then(|data| self.payloads.named(&data, &self.name))
-            {
+            let data = current.probe.data(file, offset);
+            let is_copy = data.is_ok_and(|data| data.flags == 0 && !file.lends(data.stored));
+            let payload = match data.and_then(|data| self.payloads.named(&data, &self.name)) {
                 Ok(payload) => payload,
                 Err(fault) => {
                     file.report_unreadable_value(fault);
@@ -190,7 +185,7 @@ impl UniqueValues {
                 true => self.seen.is_empty() || !self.seen.contains(&digest()),
                 false => self.seen.insert(digest()),
             };
-            if is_new && file.is_probed() && payload.len() <= LONGEST_COPY {
+            if is_new && is_copy {
                 // With a NUL behind it, as in the file, for C programs that read it as a string.
                 self.copies.push([payload, &[0]].concat());
                 return Ok(self.copies.last().map(|copy| &copy[..copy.len() - 1]));

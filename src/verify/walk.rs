@@ -31,6 +31,7 @@ struct Walk<'a> {
 }
 
 pub(super) fn verify(file: &JournalFile, verifier: &Verifier, meter: &Meter) -> Result<Verified> {
+    file.map()?;
     let (header, arena) = (file.header(), file.arena());
     meter.add(0)?;
     header::check_alone(header, arena.bytes, verifier.is_strict)?;

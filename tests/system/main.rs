@@ -4,12 +4,14 @@
 mod support;
 
 mod c_programs;
+mod changing_files;
 mod differential;
 mod extensions;
 mod fixtures;
 mod following;
 mod journald;
 mod limits;
+mod memory_shortage;
 mod resuming;
 mod scenarios;
 mod stock_outcomes;

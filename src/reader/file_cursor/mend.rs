@@ -60,8 +60,8 @@ impl FileCursor {
     #[cold]
     fn mend(&mut self, fault: Fault, attempts: usize) -> Result<()> {
         let unread = self.unread_entries(self.from);
-        let outcome = if let Some(error) = self.file.mapping_failure() {
-            Err(error)
+        let outcome = if self.file.mapping_failure().is_some() {
+            self.file.map()
         } else if self.file.is_wiped() && self.file.policy() == DamagePolicy::Salvage {
             self.abandon("the file was emptied before it was read to its end", unread);
             Ok(())
@@ -86,9 +86,10 @@ impl FileCursor {
         outcome.or_else(|error| self.give_up(error))
     }
 
-    /// Under salvage, one file's failure must not stop the others.
+    /// Under salvage, one file's failure must not stop the others. But a shortage of memory may pass,
+    /// and must not cost the file's entries.
     pub(super) fn give_up(&mut self, error: Error) -> Result<()> {
-        if self.file.policy() != DamagePolicy::Salvage {
+        if self.file.policy() != DamagePolicy::Salvage || error.errno() == libc::ENOMEM {
             return Err(error);
         }
         self.abandon(
@@ -103,6 +104,7 @@ impl FileCursor {
         self.file.context().report(notice.losing(lost_entries));
         self.abandoned = true;
         self.drop_run();
+        self.landmarks = Default::default();
         self.entries = ListCursor::default();
     }
 }

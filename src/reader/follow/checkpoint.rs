@@ -116,9 +116,15 @@ impl Merge {
 impl Reader {
     /// The point from which [`Self::next`] would go on.
     pub fn checkpoint(&mut self) -> Result<Checkpoint> {
-        self.seek_in_earnest();
+        let repeated = self.slot_to_repeat();
+        if repeated.is_none() {
+            self.seek_in_earnest();
+        }
         self.head_forwards()?;
-        let marks = (0..self.merge.cursors.len()).map(|slot| self.merge.mark(slot));
+        let marks = (0..self.merge.cursors.len()).map(|slot| match repeated == Some(slot) {
+            true => self.merge.mark_at(slot, self.entry.offset),
+            false => self.merge.mark(slot),
+        });
         let mut marks = marks.collect::<Result<Vec<_>>>()?;
         marks.extend(self.late.unsettled_marks());
         Ok(Checkpoint { marks })

@@ -117,7 +117,25 @@ fn is_passed_elsewhere(merge: &mut Merge, slot: usize, entry: &EntryObject) -> b
             }
             let copy = find_copy(&mut merge.cursors[other], &Stamp::of(entry));
             copy.is_some_and(|(_, offset)| offset < merge.passed_until(other))
+                && !merge
+                    .mark(other)
+                    .is_ok_and(|mark| continues(&mark, &mut merge.cursors[slot], entry))
         })
+}
+
+/// Whether `entry` was logged at the very time that `mark` ends with, and only a rotation lies between
+/// them. journald gives one time to all the lines that it reads at once, so equal lines are no copies.
+fn continues(mark: &Mark, cursor: &mut FileCursor, entry: &EntryObject) -> bool {
+    let is_then = |entry: &EntryObject| {
+        (entry.boot_id, entry.monotonic) == (mark.last.boot_id, mark.last.monotonic)
+    };
+    let begins_then =
+        |(first, _): (EntryObject, _)| is_then(&first) && first.seqnum - 1 == mark.seqnum;
+    is_then(entry)
+        && mark.series == cursor.file.header().seqnum_id
+        && cursor
+            .ends()
+            .is_ok_and(|ends| ends.is_some_and(begins_then))
 }
 
 /// Whether `entry` lies in a copy of what `mark` covers. The original is gone, so the proof is that
@@ -126,7 +144,9 @@ fn copies(mark: &Mark, cursor: &mut FileCursor, entry: &EntryObject) -> bool {
     if mark.passed == 0 {
         // The file was overwritten before its entries could be looked at.
         return mark.file_id == cursor.file.header().file_id && entry.offset <= mark.offset;
-    } else if !(mark.first.realtime..=mark.last.realtime).contains(&entry.realtime) {
+    } else if !(mark.first.realtime..=mark.last.realtime).contains(&entry.realtime)
+        || continues(mark, cursor, entry)
+    {
         return false;
     }
     let len = cursor.entries.list.len() as u64;

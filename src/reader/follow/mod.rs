@@ -60,14 +60,13 @@ impl Reader {
             }
             counts = read_counts().collect();
         }
-        let mut grown = Vec::new();
+        let (mut grown, mut failure) = (Vec::new(), None);
         for (&slot, count) in growing.iter().zip(counts) {
             let cursor = &mut cursors[slot];
             let count = count.filter(|&count| all || cursor.file.lags_behind(count));
             match count.map(|count| cursor.refresh(count)) {
                 Some(Ok(true)) => grown.push(slot),
-                // What has grown must be offered first. The error comes again with the next look.
-                Some(Err(error)) if grown.is_empty() => return Err(error),
+                Some(Err(error)) => failure = Some(error),
                 _ => {}
             }
         }
@@ -77,7 +76,8 @@ impl Reader {
         if !grown.is_empty() {
             self.merge.files_changed();
         }
-        Ok(grown)
+        // What has grown must be offered first. The error comes again with the next look.
+        failure.filter(|_| grown.is_empty()).map_or(Ok(grown), Err)
     }
 
     /// Looks for new entries and files now, without waiting for a notification.

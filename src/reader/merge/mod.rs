@@ -273,6 +273,7 @@ impl Merge {
             if let (Some(entry), Some(horizon)) = (entry, self.horizon)
                 && horizon.admits(cursor.ordering_seqnum(&entry), &entry)
             {
+                // Only an undamaged file has a run, so its sequence numbers are the ones to order by.
                 let run = cursor.rest_of_run().iter();
                 self.admitted = run
                     .take_while(|next| horizon.admits(next.seqnum, next))

@@ -49,7 +49,8 @@ impl Reader {
     /// The cursor has no sequence number with its ID, no boot with its time, and no realtime.
     pub fn seek_cursor(&mut self, cursor: &Cursor) -> Result<()> {
         cursor.check_seekable()?;
-        if self.late.is_following() && self.get_cursor().is_ok_and(|current| current == *cursor) {
+        let own = self.position.repeats.or_else(|| self.get_cursor().ok());
+        if self.late.is_following() && own == Some(*cursor) {
             self.leave_entry();
             self.position.repeats = Some(*cursor);
         } else {

@@ -123,7 +123,7 @@ impl Reader {
     }
 
     /// Where the entry lies that a follower has sought again, unless it has gone since.
-    fn slot_to_repeat(&self) -> Option<usize> {
+    pub(in crate::reader) fn slot_to_repeat(&self) -> Option<usize> {
         self.position.repeats?;
         let slot = self.slot_of(self.place_of_anchor()?.serial).ok()?;
         self.merge.cursors[slot]

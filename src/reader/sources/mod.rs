@@ -261,7 +261,8 @@ impl Reader {
         // Entries of old files must be taken in along with the files that follow them.
         let old_files = self.merge.cursors.len();
         let listing = self.discover(events);
-        self.refresh_cursors(true)?;
+        // A file that cannot be refreshed must not keep the new ones from offering.
+        let refreshed = self.refresh_cursors(true);
         let first_new = self
             .merge
             .cursors
@@ -282,6 +283,7 @@ impl Reader {
             .retain(|path, _| listed.contains(&**path) || is_unreadable(path));
         self.position.forget_survey();
         self.renew_offers(first_new, |_| true)?;
+        refreshed?;
         Ok(went || first_new != u64::MAX)
     }
 
