@@ -38,7 +38,10 @@ enum Call {
 impl Call {
     fn random(rng: &mut Rng, entries: &[Known]) -> Self {
         let entry = &entries[rng.usize(..entries.len())];
-        let payload = &entry.payloads[rng.usize(..entry.payloads.len())];
+        // A crash can leave an entry with no fields.
+        let payload = rng
+            .choice(&entry.payloads)
+            .map_or(&b"MESSAGE=absent"[..], Vec::as_slice);
         let name = match rng.u8(..12) {
             0 => "ABSENT".into(),
             1 => "not valid".into(),
@@ -65,7 +68,7 @@ impl Call {
             61..64 => Self::Text("seek_cursor", entry.cursor.clone()),
             64..66 => Self::Text("seek_cursor", partial(rng, &entry.cursor)),
             66..68 => Self::Text("test_cursor", partial(rng, &entry.cursor)),
-            68..73 => Self::Match(payload.clone()),
+            68..73 => Self::Match(payload.to_vec()),
             73 => Self::Match(format!("{name}=absent").into()),
             74..77 => Self::Plain(pick(
                 rng,
@@ -334,14 +337,19 @@ fn real_sets() {
         };
         let same_result: fn(&Call) -> bool = match name {
             // Some last entries are missing from their boot's list, which sends stock's monotonic
-            // seek back to the start of the boot if there is a match.
-            "armv7-v244" => |call| !matches!(call, Call::SeekMonotonic(..)),
+            // seek back to the start of the boot if there is a match. After some cursors stock strays
+            // from the straight read, as below.
+            "armv7-v244" => {
+                |call| !matches!(call, Call::SeekMonotonic(..) | Call::Text("seek_cursor", _))
+            }
             // Three files end in zeros. Stock drops them under a match, and cannot list their
-            // values. After a cursor it strays from the straight read, which `resuming` holds us to.
+            // names and values. After a cursor it strays from the straight read, which `resuming` holds us to.
             "fedora37-v251-no-rtc" => |call| {
                 !matches!(
                     call,
-                    Call::Match(_) | Call::Text("query_unique" | "seek_cursor", _)
+                    Call::Match(_)
+                        | Call::Fields(_)
+                        | Call::Text("query_unique" | "seek_cursor", _)
                 )
             },
             _ => |_| true,
