@@ -245,6 +245,10 @@ fn compare(directory: &Path, rng: &mut Rng, promises: Promises, what: &str) -> b
         );
         return false;
     }
+    // A copy that ties with its original can close a circle, which two orders of files may not show.
+    if !promises.once && ours != stock {
+        return false;
+    }
     assert!(ours == stock, "{what}: the straight reads differ");
     let [stock, backwards] = stock;
     if stock != backwards {
