@@ -140,7 +140,6 @@ impl Suite<'_> {
         cases: &[(&str, &str, f64)],
     ) -> Result<()> {
         let mut table = report.table(title, figure, &COLUMNS);
-        let mut warm_set = None;
         for &(set, workload, target) in cases {
             if !self.options.selects(set, workload) {
                 continue;
@@ -148,13 +147,11 @@ impl Suite<'_> {
             let Some(directory) = sets::directory(set)? else {
                 continue;
             };
-            if warm_set.replace(set) != Some(set) {
+            // Each time, since the kernel may have split or dropped folios meanwhile.
+            if !workload.starts_with("cold-") {
                 measure::warm(&directory, self.cache)?;
             }
             let outcomes = &self.race(&directory, workload, figure)?;
-            if workload.starts_with("cold-") {
-                warm_set = None;
-            }
             // Stock loses entries in these two, so the right answer comes from elsewhere.
             let expected = match set {
                 "damaged" => self.oracle_on("undamaged", workload)?,

@@ -37,20 +37,21 @@ impl Batch {
         end: usize,
     ) {
         let base = file.arena().bytes.as_ptr().expose_provenance();
-        let (mut filled, mut position) = (0, *next);
+        let mut filled = 0;
         file.arena().with_fixed_layout(
             #[inline(always)]
             |arena| {
-                while position < end
-                    && filled < CAPACITY
-                    && let Some(payload) = arena.plain_payload(arena.link(position))
-                {
-                    self.payloads[filled] = (payload.as_ptr().addr(), payload.len());
+                let items = arena.links(*next..end, arena.layout.item_size());
+                for (place, offset) in self.payloads.iter_mut().zip(items) {
+                    let Some(payload) = arena.plain_payload(offset) else {
+                        break;
+                    };
+                    *place = (payload.as_ptr().addr(), payload.len());
                     filled += 1;
-                    position += arena.layout.item_size();
                 }
             },
         );
+        let position = *next + filled * file.layout.item_size();
         *next = position;
         (self.taken, self.filled, self.ends_entry) = (0, filled, position >= end);
         self.witness = base + entry_offset as usize;

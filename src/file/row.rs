@@ -189,13 +189,13 @@ impl Row {
     }
 
     /// The first payload of the field `name`.
-    #[inline]
+    #[inline(always)]
     pub fn get<'a>(&'a mut self, file: &'a JournalFile, name: &[u8]) -> Result<Option<&'a [u8]>> {
         self.find(file, name, |_| true)
     }
 
     /// The first payload of the field `name` that `accept` takes.
-    #[inline]
+    #[inline(always)]
     pub fn find<'a>(
         &'a mut self,
         file: &'a JournalFile,

@@ -206,13 +206,18 @@ impl<'a> Arena<'a> {
         .unwrap_or(0)
     }
 
-    /// The offsets held by the array slots at `positions`; none past the end of the file.
+    /// The offsets held by the items or slots, of `size` bytes each, at `positions`; none past the end
+    /// of the file.
     #[inline(always)]
-    pub fn slots(self, positions: Range<usize>) -> impl DoubleEndedIterator<Item = u64> {
+    pub fn links(
+        self,
+        positions: Range<usize>,
+        size: usize,
+    ) -> impl DoubleEndedIterator<Item = u64> + ExactSizeIterator {
         let bytes = self.bytes.get(positions).unwrap_or_default();
         bytes
-            .chunks_exact(self.layout.slot_size())
-            .map(move |slot| self.layout.link_in(slot))
+            .chunks_exact(size)
+            .map(move |link| self.layout.link_in(link))
     }
 
     /// All bytes of the object at `offset`, if it has this type and more than `fixed` bytes.
@@ -268,8 +273,9 @@ impl<'a> Arena<'a> {
     #[inline(always)]
     pub fn plain_payload(&self, offset: u64) -> Option<&'a [u8]> {
         let start = self.layout.payload_start();
-        let bytes = self.object(offset, Kind::Data, start)?;
-        (bytes[1] == 0).then(|| &bytes[start..])
+        self.window::<PREFIX>(offset)
+            .filter(|prefix| prefix[..2] == [Kind::Data as u8, 0])?;
+        Some(&self.object(offset, Kind::Data, start)?[start..])
     }
 
     /// The first eight bytes at an uncompressed DATA object's payload, which may be shorter than

@@ -108,7 +108,7 @@ impl Reader {
     }
 
     /// The entry's first payload of the field `name`.
-    #[inline]
+    #[inline(always)]
     pub fn get_data(&mut self, name: impl AsRef<[u8]>) -> Result<Option<&[u8]>> {
         check_field_name(name.as_ref())?;
         let (row, file) = self.row()?;
