@@ -161,9 +161,7 @@ impl JournalFile {
     /// Starts to load the entry at `offset` and its new values, which lie just before it.
     #[inline(always)]
     pub fn prefetch_row(&self, offset: u64) {
-        for line in -5..3 {
-            self.prefetch(offset.wrapping_add_signed(line * 64));
-        }
+        self.view.prefetch(offset.wrapping_sub(5 * 64), 8);
     }
 
     /// Starts to load about one entry's worth of the file, a few entries beyond `offset`. An entry's
