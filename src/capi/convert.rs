@@ -85,6 +85,24 @@ pub fn malloc_text(bytes: &[u8]) -> Result<*mut c_char, Errno> {
     }
 }
 
+/// A text that is written in place, and that the caller releases with `free`.
+#[inline(always)]
+pub fn malloc_filled<const N: usize>(
+    fill: impl FnOnce(&mut [u8; N]),
+) -> Result<*mut c_char, Errno> {
+    // SAFETY: the block is checked, and initialised before it is borrowed.
+    unsafe {
+        let block = libc::malloc(N).cast::<[u8; N]>();
+        if block.is_null() {
+            return Err(Errno(libc::ENOMEM));
+        }
+        // Zeros would be turned into `calloc`, which has no fast path in glibc.
+        block.write([b' '; N]);
+        fill(&mut *block);
+        Ok(block.cast())
+    }
+}
+
 /// An array that the caller releases with `free`.
 pub fn malloc_array<T>(items: impl ExactSizeIterator<Item = T>) -> Result<*mut T, Errno> {
     let len = items.len();
@@ -156,14 +174,9 @@ impl PayloadOut {
     #[inline(always)]
     pub fn set(&self, payload: Option<&[u8]>) -> c_int {
         payload.map_or(0, |payload| {
-            self.set_address((payload.as_ptr().expose_provenance(), payload.len()))
+            self.0.set(payload.as_ptr().cast());
+            self.1.set(payload.len());
+            1
         })
-    }
-
-    #[inline(always)]
-    pub fn set_address(&self, (address, size): (usize, usize)) -> c_int {
-        self.0.set(std::ptr::with_exposed_provenance(address));
-        self.1.set(size);
-        1
     }
 }

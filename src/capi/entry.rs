@@ -3,54 +3,43 @@
 use std::ffi::{c_char, c_int, c_void};
 
 use super::boundary::Errno;
-use super::convert::{Out, PayloadOut, malloc_text, sd_id128_t, text};
-use super::handle::{act_on_journal, handle, sd_journal, with_journal};
+use super::convert::{Out, PayloadOut, malloc_filled, malloc_text, sd_id128_t, text};
+use super::handle::{act_on_journal, quickly, sd_journal, with_journal};
 
-/// Lends the next payload. Nearly all come from the batch, by a path that calls nothing and so
-/// needs no panic boundary.
 #[inline(always)]
 unsafe fn enumerate<const AVAILABLE: bool>(
     j: *mut sd_journal,
     data: *mut *const c_void,
     size: *mut usize,
 ) -> c_int {
-    // SAFETY: the module's pointer rules. A batch that is in use belongs to the current entry, whose
-    // file is mapped.
-    unsafe {
-        if let (Ok(handle), Ok(out)) = (handle(j), PayloadOut::required(data, size)) {
-            let batch = handle.journal.batch();
-            match batch.take() {
-                Some(payload)
-                    if std::ptr::with_exposed_provenance::<u8>(batch.witness).read_volatile()
-                        != 0 =>
-                {
-                    return out.set_address(payload);
-                }
-                None if batch.ends_entry() => return 0,
-                _ => {}
-            }
+    #[inline(never)]
+    unsafe extern "C" fn in_general<const AVAILABLE: bool>(
+        j: *mut sd_journal,
+        data: *mut *const c_void,
+        size: *mut usize,
+    ) -> c_int {
+        // SAFETY: the module's pointer rules.
+        unsafe {
+            with_journal(j, |journal| {
+                let out = PayloadOut::required(data, size)?;
+                Ok(out.set(match AVAILABLE {
+                    true => journal.enumerate_available_data()?,
+                    false => journal.enumerate_entry_payload()?,
+                }))
+            })
         }
-        enumerate_in_general::<AVAILABLE>(j, data, size)
     }
-}
-
-/// `extern "C"` cannot unwind, which lets the quick path jump here and keep no stack frame.
-#[inline(never)]
-unsafe extern "C" fn enumerate_in_general<const AVAILABLE: bool>(
-    j: *mut sd_journal,
-    data: *mut *const c_void,
-    size: *mut usize,
-) -> c_int {
     // SAFETY: the module's pointer rules.
     unsafe {
-        with_journal(j, |journal| {
-            let out = PayloadOut::required(data, size)?;
-            Ok(match journal.fill_batch()?.take() {
-                Some(payload) => out.set_address(payload),
-                None if AVAILABLE => out.set(journal.enumerate_available_data()?),
-                None => out.set(journal.enumerate_entry_payload()?),
-            })
+        quickly(j, |journal| {
+            let out = PayloadOut::required(data, size).ok()?;
+            let (row, loan) = journal.loaded_row();
+            if !row.has_next() {
+                return row.is_loaded().then_some(0);
+            }
+            Some(out.set(Some(loan.next_plain(row)?)))
         })
+        .unwrap_or_else(|| in_general::<AVAILABLE>(j, data, size))
     }
 }
 
@@ -60,12 +49,23 @@ pub unsafe extern "C" fn jk_sd_journal_get_realtime_usec(
     j: *mut sd_journal,
     ret: *mut u64,
 ) -> c_int {
+    #[inline(never)]
+    unsafe extern "C" fn in_general(j: *mut sd_journal, ret: *mut u64) -> c_int {
+        // SAFETY: the module's pointer rules.
+        unsafe {
+            with_journal(j, |journal| {
+                Out::optional(ret).set(journal.get_realtime_usec()?);
+                Ok(0)
+            })
+        }
+    }
     // SAFETY: the module's pointer rules.
     unsafe {
-        with_journal(j, |journal| {
-            Out::optional(ret).set(journal.get_realtime_usec()?);
-            Ok(0)
+        quickly(j, |journal| {
+            Out::optional(ret).set(journal.if_current()?.1.realtime);
+            Some(0)
         })
+        .unwrap_or_else(|| in_general(j, ret))
     }
 }
 
@@ -120,7 +120,7 @@ pub unsafe extern "C" fn jk_sd_journal_get_cursor(
         with_journal(j, |journal| {
             let (cursor, ret) = (journal.get_cursor()?, Out::optional(ret));
             if ret.is_wanted() {
-                ret.set(malloc_text(cursor.text().as_bytes())?);
+                ret.set(malloc_filled(|text| _ = cursor.write(text))?);
             }
             Ok(0)
         })

@@ -2,6 +2,7 @@
 
 use std::ffi::{CString, c_int};
 use std::os::fd::OwnedFd;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -37,6 +38,8 @@ impl sd_journal {
         static COUNT_FORKS: Once = Once::new();
         extern "C" fn in_child() {
             FORKS.fetch_add(1, Relaxed);
+            // So that one check in each call covers threads and forks.
+            Admission::revoke_all();
         }
         // SAFETY: the handler is safe to run in a forked child, and the library is never unloaded.
         COUNT_FORKS.call_once(|| unsafe {
@@ -50,6 +53,20 @@ impl sd_journal {
             directory: None,
         })
     }
+
+    fn check_process(&self) -> Result<(), Errno> {
+        if self.forks != FORKS.load(Relaxed) {
+            return Err(Errno(libc::ECHILD));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn readmit(&mut self) -> Result<(), Errno> {
+        self.check_process()?;
+        self.admission = admit_thread();
+        Ok(())
+    }
 }
 
 /// The handle, unless it is NULL or another process's.
@@ -57,9 +74,7 @@ impl sd_journal {
 pub(super) unsafe fn handle<'a>(j: *mut sd_journal) -> Result<&'a mut sd_journal, Errno> {
     // SAFETY: the module's pointer rules.
     let handle = unsafe { j.as_mut() }.ok_or(INVALID)?;
-    if handle.forks != FORKS.load(Relaxed) {
-        return Err(Errno(libc::ECHILD));
-    }
+    handle.check_process()?;
     Ok(handle)
 }
 
@@ -71,10 +86,25 @@ pub(super) unsafe fn with_handle(
 ) -> c_int {
     guarded(|| {
         // SAFETY: the module's pointer rules.
-        let handle = unsafe { handle(j) }?;
-        handle.admission.renew();
+        let handle = unsafe { j.as_mut() }.ok_or(INVALID)?;
+        if !handle.admission.holds() {
+            handle.readmit()?;
+        }
         body(handle)
     })
+}
+
+/// Tries the usual case of a call that is made for every entry or field. `quick` calls nothing, so
+/// the entry point needs no stack frame, and can jump to its general case. That one is `extern "C"`
+/// too, since a jump must not unwind.
+#[inline(always)]
+pub(super) unsafe fn quickly(
+    j: *mut sd_journal,
+    quick: impl FnOnce(&mut SdJournal) -> Option<c_int>,
+) -> Option<c_int> {
+    // SAFETY: the module's pointer rules.
+    let handle = unsafe { j.as_mut() }.filter(|handle| handle.admission.holds())?;
+    catch_unwind(AssertUnwindSafe(|| quick(&mut handle.journal))).ok()?
 }
 
 /// As [`with_handle`], for a body that needs only the journal.

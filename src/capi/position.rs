@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_void};
 
 use super::convert::{direction, match_bytes, sd_id128_t, text};
-use super::handle::{act_on_journal, sd_journal, with_journal};
+use super::handle::{act_on_journal, quickly, sd_journal, with_journal};
 use crate::Direction;
 
 /// Adds the match NAME=value; a size of 0 means that it ends with NUL. Matches for one field are
@@ -91,18 +91,38 @@ pub unsafe extern "C" fn jk_sd_journal_seek_cursor(
     }
 }
 
+#[inline(always)]
+unsafe fn step<const FORWARD: bool>(j: *mut sd_journal) -> c_int {
+    #[inline(never)]
+    unsafe extern "C" fn in_general<const FORWARD: bool>(j: *mut sd_journal) -> c_int {
+        // SAFETY: the module's pointer rules.
+        unsafe {
+            with_journal(j, |journal| {
+                Ok(journal.step_in_general(direction(FORWARD))?.into())
+            })
+        }
+    }
+    // SAFETY: the module's pointer rules.
+    unsafe {
+        quickly(j, |journal| {
+            journal.step_quickly(direction(FORWARD)).then_some(1)
+        })
+        .unwrap_or_else(|| in_general::<FORWARD>(j))
+    }
+}
+
 /// Steps to the next entry and returns 1, or returns 0 at the end.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jk_sd_journal_next(j: *mut sd_journal) -> c_int {
     // SAFETY: the module's pointer rules.
-    unsafe { with_journal(j, |journal| Ok(journal.next()?.into())) }
+    unsafe { step::<true>(j) }
 }
 
 /// Steps to the previous entry and returns 1, or returns 0 at the start.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jk_sd_journal_previous(j: *mut sd_journal) -> c_int {
     // SAFETY: the module's pointer rules.
-    unsafe { with_journal(j, |journal| Ok(journal.previous()?.into())) }
+    unsafe { step::<false>(j) }
 }
 
 /// Steps forwards from the head, backwards from the tail, and otherwise forwards if `advanced`.

@@ -1,12 +1,13 @@
 //! What is in this one file?
 
 mod backing;
-mod batch;
 mod context;
 mod direction;
 mod index;
 mod list;
 mod list_cursor;
+#[cfg(feature = "capi")]
+mod loan;
 mod mapping;
 mod notice;
 mod open;
@@ -23,7 +24,6 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-pub(crate) use batch::Batch;
 pub(crate) use context::Context;
 pub(crate) use context::lock;
 pub use direction::Direction;
@@ -31,6 +31,8 @@ pub(crate) use direction::{END, START};
 pub(crate) use index::{SCAN_LIKE_LOOKUPS, ValueChain};
 pub(crate) use list::EntryList;
 pub(crate) use list_cursor::ListCursor;
+#[cfg(feature = "capi")]
+pub(crate) use loan::Loan;
 pub use notice::{Notice, NoticeKind};
 pub(crate) use open::Inode;
 pub(crate) use probe::Probe;

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::{Batch, DamagePolicy, JournalFile};
-use crate::format::{Cause, Codec, DataObject, EntryObject, Fault, value_of};
+use super::{DamagePolicy, JournalFile};
+use crate::format::{Arena, Cause, Codec, DataObject, EntryObject, Fault, value_of};
 use crate::{Error, Result};
 
 /// How many expanded payloads outlive their row, since entries repeat values.
@@ -54,8 +54,6 @@ pub(crate) struct Row {
     start: usize,
     next: usize,
     end: usize,
-    /// Payloads before `next` that the enumeration has not handed out yet.
-    pub batch: Batch,
     /// Sorted by origin.
     expanded: Vec<Expanded>,
     recent: VecDeque<Expanded>,
@@ -66,7 +64,6 @@ impl Row {
     pub fn load(&mut self, entry: &EntryObject) {
         self.start = entry.items_start();
         self.next = self.start;
-        self.batch.clear();
         self.end = entry.end;
         if !self.expanded.is_empty() {
             self.retire_expanded();
@@ -90,40 +87,49 @@ impl Row {
     }
 
     /// Leaves the row with no items. Pointers into it stay valid until the next load.
+    #[inline(always)]
     pub fn clear(&mut self) {
-        (self.start, self.next, self.end) = (0, 0, 0);
-        self.batch.clear();
+        self.end = 0;
+    }
+
+    #[inline(always)]
+    pub fn is_loaded(&self) -> bool {
+        self.end != 0
+    }
+
+    /// The file position of the enumeration's next item.
+    #[cfg(feature = "capi")]
+    #[inline(always)]
+    pub(super) fn position(&self) -> usize {
+        self.next
+    }
+
+    /// Whether the enumeration has items left.
+    #[inline(always)]
+    pub fn has_next(&self) -> bool {
+        self.next < self.end
     }
 
     #[inline]
     pub fn restart(&mut self) {
         self.next = self.start;
-        self.batch.clear();
-    }
-
-    /// Moves the enumeration's next plain payloads into the batch.
-    #[cfg(feature = "capi")]
-    #[inline]
-    pub fn fill_batch(&mut self, file: &JournalFile) -> &mut Batch {
-        self.batch.fill(
-            file,
-            EntryObject::offset_from_items(self.start),
-            &mut self.next,
-            self.end,
-        );
-        &mut self.batch
     }
 
     /// The next payload, if it is the usual kind: there, sound and not compressed.
     #[inline(always)]
-    fn next_plain<'a>(&mut self, file: &'a JournalFile) -> Option<&'a [u8]> {
-        if self.next >= self.end {
+    pub(super) fn next_plain<'a>(&mut self, arena: Arena<'a>) -> Option<&'a [u8]> {
+        if !self.has_next() {
             return None;
         }
-        let arena = file.arena();
-        let payload = arena.plain_payload(arena.link(self.next))?;
-        self.next += arena.layout.item_size();
-        Some(payload)
+        arena.with_fixed_layout(
+            #[inline(always)]
+            |arena| {
+                let offset = arena.link(self.next);
+                let payload = arena.plain_payload(offset)?;
+                self.next += arena.layout.item_size();
+                Some(payload)
+            },
+        )
     }
 
     /// The next payload. An item that gives an error is not met again.
@@ -133,10 +139,10 @@ impl Row {
         file: &'a JournalFile,
         passes_over: fn(&Error) -> bool,
     ) -> Result<Option<&'a [u8]>> {
-        if let Some(payload) = self.next_plain(file) {
+        if let Some(payload) = self.next_plain(file.arena()) {
             return Ok(Some(payload));
         }
-        while self.next < self.end {
+        while self.has_next() {
             let offset = file.arena().link(self.next);
             self.next += file.arena().layout.item_size();
             match self.prepare(file, offset) {
@@ -287,16 +293,14 @@ impl Row {
     }
 }
 
-/// The first eight bytes of `NAME=` as a word, and the mask of those that exist.
+/// The first eight, four or one bytes of `name` as a word, and their mask.
 #[inline(always)]
 fn name_prefix(name: &[u8]) -> (u64, u64) {
-    match name.first_chunk() {
-        Some(bytes) => (u64::from_le_bytes(*bytes), u64::MAX),
-        None => {
-            let word = name
-                .iter()
-                .rfold(u64::from(b'='), |word, &byte| word << 8 | u64::from(byte));
-            (word, u64::MAX >> (8 * (7 - name.len())))
-        }
+    match (name.first_chunk(), name.first_chunk()) {
+        (Some(bytes), _) => (u64::from_le_bytes(*bytes), u64::MAX),
+        (_, Some(bytes)) => (u32::from_le_bytes(*bytes).into(), u32::MAX.into()),
+        _ => name
+            .first()
+            .map_or((0, 0), |&byte| (byte.into(), u8::MAX.into())),
     }
 }

@@ -80,14 +80,15 @@ impl Drop for Guard {
 
 /// Proof that one thread has SIGBUS unblocked. Checking it costs less than thread-local storage
 /// does in a shared library.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "capi"), allow(dead_code))]
 pub(crate) struct Admission {
     thread: usize,
-    /// A new thread may get the identity of one that has ended.
-    threads_ended: usize,
+    era: usize,
 }
 
-static THREADS_ENDED: AtomicUsize = AtomicUsize::new(0);
+/// Proofs of an earlier era are void.
+static ERA: AtomicUsize = AtomicUsize::new(0);
 
 impl Admission {
     #[inline(always)]
@@ -105,18 +106,20 @@ impl Admission {
         }
         Self {
             thread,
-            threads_ended: THREADS_ENDED.load(Relaxed),
+            era: ERA.load(Relaxed),
         }
     }
 
-    /// Makes this the proof for the calling thread.
+    pub fn revoke_all() {
+        ERA.fetch_add(1, SeqCst);
+    }
+
+    /// Whether this is the proof for the calling thread.
     #[cfg(feature = "capi")]
     #[inline(always)]
-    pub fn renew(&mut self) {
-        if *self != Self::of_this_thread() {
-            std::hint::cold_path();
-            *self = admit_thread();
-        }
+    pub fn holds(&self) -> bool {
+        let wanted = Self::of_this_thread();
+        (self.thread ^ wanted.thread) | (self.era ^ wanted.era) == 0
     }
 }
 
@@ -126,7 +129,8 @@ pub(crate) fn admit_thread() -> Admission {
     struct Admitted;
     impl Drop for Admitted {
         fn drop(&mut self) {
-            THREADS_ENDED.fetch_add(1, SeqCst);
+            // A new thread may get the identity of this one.
+            Admission::revoke_all();
         }
     }
     thread_local!(static ADMITTED: Admitted = {

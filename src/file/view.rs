@@ -55,23 +55,21 @@ impl View {
     /// Empty if the file cannot be mapped.
     #[inline(always)]
     pub fn bytes(&self) -> &[u8] {
-        match self.start() {
-            0 => self.map(),
-            _ => self.mapped_bytes(),
-        }
+        self.if_mapped().unwrap_or_else(|| self.map())
     }
 
     /// Empty unless [`Self::bytes`] was called before.
     #[inline(always)]
     pub fn mapped_bytes(&self) -> &[u8] {
-        match self.start() {
-            0 => &[],
-            // SAFETY: `len` is within the mapping, which `self` keeps alive. Pages that the file
-            // loses read as zeros, thanks to the mapping's guard.
-            start => unsafe {
-                slice::from_raw_parts(ptr::with_exposed_provenance(start), self.len)
-            },
-        }
+        self.if_mapped().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn if_mapped(&self) -> Option<&[u8]> {
+        let start = ptr::with_exposed_provenance::<u8>(self.start());
+        // SAFETY: `len` is within the mapping, which `self` keeps alive. Pages that the file loses
+        // read as zeros, thanks to the mapping's guard.
+        (!start.is_null()).then(|| unsafe { slice::from_raw_parts(start, self.len) })
     }
 
     #[cold]

@@ -36,9 +36,10 @@ impl Kind {
 }
 
 /// The widths that differ between the two layouts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Layout {
     Regular,
+    #[default]
     Compact,
 }
 
@@ -220,14 +221,18 @@ impl<'a> Arena<'a> {
             .map(move |link| self.layout.link_in(link))
     }
 
+    #[inline(always)]
+    fn may_start_object(&self, offset: u64) -> bool {
+        offset.is_multiple_of(8) && offset >= self.header_size
+    }
+
     /// All bytes of the object at `offset`, if it has this type and more than `fixed` bytes.
     #[inline(always)]
     fn object(&self, offset: u64, kind: Kind, fixed: usize) -> Option<&'a [u8]> {
         let prefix = self.window::<PREFIX>(offset)?;
         let size = usize::try_from(u64_at(prefix, 8)).ok()?;
-        let placed = offset.is_multiple_of(8) && offset >= self.header_size;
-        if placed && prefix[0] == kind as u8 && size > fixed {
-            self.bytes[offset as usize..].get(..size)
+        if self.may_start_object(offset) && prefix[0] == kind as u8 && size > fixed {
+            self.bytes.get(offset as usize..)?.get(..size)
         } else {
             None
         }
@@ -238,7 +243,7 @@ impl<'a> Arena<'a> {
     #[inline(never)]
     fn diagnose(self, offset: u64, kind: Kind) -> Fault {
         let cause = match self.window::<PREFIX>(offset) {
-            _ if !offset.is_multiple_of(8) || offset < self.header_size => Cause::BadLink,
+            _ if !self.may_start_object(offset) => Cause::BadLink,
             None => Cause::Cut,
             Some(prefix) if *prefix == [0; PREFIX] => Cause::Blank,
             Some(prefix) if prefix[0] != kind as u8 => Cause::WrongType,
@@ -272,10 +277,18 @@ impl<'a> Arena<'a> {
     /// The payload at `offset`, if that is a sound DATA object and not compressed.
     #[inline(always)]
     pub fn plain_payload(&self, offset: u64) -> Option<&'a [u8]> {
-        let start = self.layout.payload_start();
-        self.window::<PREFIX>(offset)
-            .filter(|prefix| prefix[..2] == [Kind::Data as u8, 0])?;
-        Some(&self.object(offset, Kind::Data, start)?[start..])
+        // The checks of `object`, arranged for the fewest branches. Scans spend their time here.
+        let (offset, start) = (usize::try_from(offset).ok()?, self.layout.payload_start());
+        let (before, rest) = self.bytes.split_at_checked(offset.checked_add(start)?)?;
+        let head = before.get(offset..)?;
+        if head[..2] != [Kind::Data as u8, 0] || !self.may_start_object(offset as u64) {
+            return None;
+        }
+        rest.get(
+            ..=usize::try_from(u64_at(head, 8))
+                .ok()?
+                .wrapping_sub(start + 1),
+        )
     }
 
     /// The first eight bytes at an uncompressed DATA object's payload, which may be shorter than

@@ -32,26 +32,19 @@ pub struct Cursor {
     pub xor_hash: Option<u64>,
 }
 
+/// The longest text of a cursor, with a byte to spare.
+const CURSOR_ROOM: usize = 160;
+
 /// A cursor's text, without an allocation.
 pub(crate) struct CursorText {
-    bytes: [u8; 160],
+    bytes: [u8; CURSOR_ROOM],
     len: usize,
 }
 
 impl CursorText {
-    /// Writes `N` digits, which is quicker than any number, and keeps `used` of them.
-    #[inline(always)]
-    fn push<const N: usize>(&mut self, is_present: bool, key: u8, digits: &[u8], used: usize) {
-        if is_present {
-            self.bytes[self.len..][..3].copy_from_slice(&[b';', key, b'=']);
-            self.bytes[self.len + 3..][..N].copy_from_slice(&digits[..N]);
-            self.len += 3 + used;
-        }
-    }
-
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
-        self.bytes.get(1..self.len).unwrap_or_default()
+        &self.bytes[..self.len]
     }
 }
 
@@ -70,10 +63,14 @@ impl Cursor {
 
     #[inline(always)]
     pub(crate) fn text(&self) -> CursorText {
-        let mut text = CursorText {
-            bytes: [0; _],
-            len: 0,
-        };
+        let mut bytes = [0; _];
+        let len = self.write(&mut bytes);
+        CursorText { bytes, len }
+    }
+
+    /// Writes the text and a NUL, and gives the text's length.
+    #[inline(always)]
+    pub(crate) fn write(&self, text: &mut [u8; CURSOR_ROOM]) -> usize {
         // All parts are encoded in one go, the numbers with their leading zeros shifted out.
         let mut raw = [0; 64];
         raw[..16].copy_from_slice(&self.seqnum_id.unwrap_or_default().0);
@@ -90,13 +87,25 @@ impl Cursor {
         }
         let mut hex = [0; 128];
         let _ = const_hex::encode_to_slice(raw, &mut hex);
-        text.push::<32>(self.seqnum_id.is_some(), b's', &hex, 32);
-        text.push::<16>(self.seqnum.is_some(), b'i', &hex[64..], widths[0]);
-        text.push::<32>(self.boot_id.is_some(), b'b', &hex[32..], 32);
-        text.push::<16>(self.monotonic.is_some(), b'm', &hex[80..], widths[1]);
-        text.push::<16>(self.realtime.is_some(), b't', &hex[96..], widths[2]);
-        text.push::<16>(self.xor_hash.is_some(), b'x', &hex[112..], widths[3]);
-        text
+        let mut len = 0;
+        // Copying a fixed number of digits is quicker than copying those that are used.
+        let mut push = |is_present, key, digits: &[u8], used| {
+            if is_present {
+                text[len..][..2].copy_from_slice(&[key, b'=']);
+                text[len + 2..][..digits.len()].copy_from_slice(digits);
+                text[len + 2 + used] = b';';
+                len += used + 3;
+            }
+        };
+        push(self.seqnum_id.is_some(), b's', &hex[..32], 32);
+        push(self.seqnum.is_some(), b'i', &hex[64..80], widths[0]);
+        push(self.boot_id.is_some(), b'b', &hex[32..64], 32);
+        push(self.monotonic.is_some(), b'm', &hex[80..96], widths[1]);
+        push(self.realtime.is_some(), b't', &hex[96..112], widths[2]);
+        push(self.xor_hash.is_some(), b'x', &hex[112..], widths[3]);
+        let len = len.saturating_sub(1);
+        text[len] = 0;
+        len
     }
 
     /// Parses as libsystemd does: unknown keys are ignored, and the last repeat of a key wins.

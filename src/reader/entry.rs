@@ -34,11 +34,6 @@ impl Entry {
     }
 }
 
-#[cold]
-fn no_entry() -> Error {
-    Error::new(ErrorKind::NoCurrentEntry, "the reader is not on an entry")
-}
-
 /// Every method here fails with [`ErrorKind::NoCurrentEntry`] unless a step has just succeeded.
 ///
 /// Payloads are `NAME=value`. Plain ones are borrowed from the file, and compressed ones are
@@ -47,22 +42,37 @@ impl Reader {
     /// The current entry and its file.
     #[inline(always)]
     pub(crate) fn current(&self) -> Result<(&JournalFile, &EntryObject)> {
-        let Anchor::Current = self.position.anchor else {
-            return Err(no_entry());
-        };
-        let file = &self.merge.cursors[self.slot].file;
-        if !file.still_holds(&self.entry) {
-            return Err(file.error(Cause::Blank.at(self.entry.offset)));
+        self.if_current().ok_or_else(|| self.why_not_current())
+    }
+
+    #[inline(always)]
+    pub(crate) fn if_current(&self) -> Option<(&JournalFile, &EntryObject)> {
+        let file = &self.merge.cursors.get(self.slot)?.file;
+        (matches!(self.position.anchor, Anchor::Current) && file.still_holds(&self.entry))
+            .then_some((file, &self.entry))
+    }
+
+    #[cold]
+    fn why_not_current(&self) -> Error {
+        match self.position.anchor {
+            Anchor::Current => self.merge.cursors[self.slot]
+                .file
+                .error(Cause::Blank.at(self.entry.offset)),
+            _ => Error::new(ErrorKind::NoCurrentEntry, "the reader is not on an entry"),
         }
-        Ok((file, &self.entry))
     }
 
     #[inline(always)]
     fn row(&mut self) -> Result<(&mut Row, &JournalFile)> {
         self.current()?;
         let cursor = &self.merge.cursors[self.slot];
-        // Whoever reads this entry's payloads will probably read those of the next ones.
-        if std::mem::replace(&mut self.prefetched_from, self.entry.offset) != self.entry.offset {
+        if !self.row.is_loaded() {
+            self.row.load(&self.entry);
+            #[cfg(feature = "capi")]
+            {
+                self.loan = crate::file::Loan::of(cursor.file.arena());
+            }
+            // Whoever reads this entry's payloads will probably read those of the next ones.
             cursor
                 .file
                 .prefetch_rows(self.entry.offset, cursor.direction);
@@ -139,19 +149,11 @@ impl Reader {
         row.next(file, passes_over)
     }
 
-    /// The payloads that the enumeration has looked up ahead. They come before any other.
+    /// The payloads of the current entry and the bytes that they are in, once one was asked for.
     #[cfg(feature = "capi")]
     #[inline(always)]
-    pub(crate) fn batch(&mut self) -> &mut crate::file::Batch {
-        &mut self.row.batch
-    }
-
-    /// Looks up the next run of plain payloads.
-    #[cfg(feature = "capi")]
-    #[inline]
-    pub(crate) fn fill_batch(&mut self) -> Result<&mut crate::file::Batch> {
-        let (row, file) = self.row()?;
-        Ok(row.fill_batch(file))
+    pub(crate) fn loaded_row(&mut self) -> (&mut Row, crate::file::Loan) {
+        (&mut self.row, self.loan)
     }
 
     /// Makes [`Self::enumerate_entry_payload`] start over.

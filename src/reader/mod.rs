@@ -55,12 +55,12 @@ use crate::{Header, Notice, RecoveryStatus};
 pub struct Reader {
     merge: Merge,
     position: position::Position,
-    /// The entry that was stepped to last, its file's slot, and its payloads.
+    /// The entry that was stepped to last, its file's slot, and its payloads once they are asked for.
     entry: EntryObject,
     slot: usize,
     row: Row,
-    /// The offset of the entry whose payloads were last asked for.
-    prefetched_from: u64,
+    #[cfg(feature = "capi")]
+    loan: crate::file::Loan,
     matches: Matches,
     window: Option<RangeInclusive<u64>>,
     /// What the cursors were last told to select.

@@ -84,8 +84,9 @@ impl Reader {
             position: Default::default(),
             entry: Default::default(),
             slot: 0,
-            prefetched_from: 0,
             row: Default::default(),
+            #[cfg(feature = "capi")]
+            loan: Default::default(),
             matches: Default::default(),
             window: None,
             selection: None,

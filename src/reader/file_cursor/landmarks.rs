@@ -29,7 +29,7 @@ impl FileCursor {
     fn probe_entry(&mut self, index: usize) -> Result<EntryObject, Fault> {
         let mut probe = Probe::default();
         let offset = self.entries.list.probe(&self.file, &mut probe, index)?;
-        self.in_line(probe.entry(&self.file, offset)?)
+        self.seqnums.check(probe.entry(&self.file, offset)?)
     }
 
     #[inline]

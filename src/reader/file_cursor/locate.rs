@@ -73,6 +73,7 @@ impl FileCursor {
         if is_uneven {
             bracket = self.landmarks.times.around(target, bracket);
         }
+        let mut nearest = bracket;
         let found = search(direction, target, bracket, |index, is_close| {
             let offset = self.entries.list.get(self.file.arena(), index)?;
             if is_close {
@@ -85,10 +86,14 @@ impl FileCursor {
                     );
                 }
             }
-            Ok(self.point(by, index, &self.read(offset)?))
+            let point = self.point(by, index, &self.read(offset)?);
+            nearest[usize::from(point.value >= target)] = point;
+            Ok(point)
         })?;
-        if let (true, Some(point)) = (is_uneven, found) {
-            self.landmarks.times.add(point, bracket);
+        if is_uneven {
+            self.landmarks
+                .times
+                .learn(nearest, bracket, last.realtime - first.realtime);
         }
         Ok(found.map(|point| (point.index, point.offset)))
     }

@@ -8,7 +8,6 @@ pub(super) mod plan;
 mod run;
 mod search;
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::Result;
@@ -17,6 +16,22 @@ use crate::format::{Cause, EntryObject, Fault};
 use landmarks::Landmarks;
 use plan::{Plan, Selection};
 use run::Run;
+
+/// The lowest and the highest sequence number of a file. Any other shows damage.
+#[derive(Clone, Copy)]
+struct Seqnums(u64, u64);
+
+impl Seqnums {
+    const ANY: Self = Self(0, u64::MAX);
+
+    #[inline(always)]
+    fn check(self, entry: EntryObject) -> Result<EntryObject, Fault> {
+        if entry.seqnum < self.0 || entry.seqnum > self.1 {
+            return Err(Cause::WildSeqnum.at(entry.offset));
+        }
+        Ok(entry)
+    }
+}
 
 /// A position in one file. It is an offset, so it survives a change of the lists behind it.
 pub(crate) struct FileCursor {
@@ -27,8 +42,7 @@ pub(crate) struct FileCursor {
     /// Nothing was found from here. A follower asks every file at each wake-up.
     dry_from: Option<u64>,
     pub(super) entries: ListCursor,
-    /// Sequence numbers outside this range show damage.
-    seqnums: RangeInclusive<u64>,
+    seqnums: Seqnums,
     run: Option<Box<Run>>,
     pub(super) odometer: Odometer,
     selection: Option<Arc<Selection>>,
@@ -48,7 +62,7 @@ impl FileCursor {
             from: START + 1,
             dry_from: None,
             entries: ListCursor::default(),
-            seqnums: 0..=0,
+            seqnums: Seqnums::ANY,
             run: None,
             odometer: Odometer::default(),
             selection,
@@ -76,8 +90,8 @@ impl FileCursor {
         self.landmarks = Landmarks::default();
         self.dry_from = None;
         self.seqnums = match self.repair {
-            Some(_) => 0..=u64::MAX,
-            None => header.head_entry_seqnum..=header.tail_entry_seqnum,
+            Some(_) => Seqnums::ANY,
+            None => Seqnums(header.head_entry_seqnum, header.tail_entry_seqnum),
         };
     }
 
@@ -157,9 +171,11 @@ impl FileCursor {
         if self.dry_from == Some(self.from) {
             return Ok(None);
         }
-        self.fill_run();
-        if let Some(&entry) = self.next_of_run() {
-            return Ok(Some(entry));
+        if self.may_run() {
+            self.fill_run();
+            if let Some(&entry) = self.next_of_run() {
+                return Ok(Some(entry));
+            }
         }
         self.drop_run();
         let entry = self.despite_damage(Self::next_selected)?.flatten();
@@ -179,15 +195,7 @@ impl FileCursor {
 
     #[inline(always)]
     pub(super) fn read(&self, offset: u64) -> Result<EntryObject, Fault> {
-        self.in_line(self.file.arena().entry(offset)?)
-    }
-
-    #[inline(always)]
-    pub(super) fn in_line(&self, entry: EntryObject) -> Result<EntryObject, Fault> {
-        if !self.seqnums.contains(&entry.seqnum) {
-            return Err(Cause::WildSeqnum.at(entry.offset));
-        }
-        Ok(entry)
+        self.seqnums.check(self.file.arena().entry(offset)?)
     }
 
     /// The sequence number to order `entry` by: its own, unless that is damaged.

@@ -2,6 +2,7 @@
 //! entry elsewhere.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use super::FileCursor;
 use super::mend::Stop;
@@ -40,7 +41,19 @@ impl Plan {
 }
 
 impl FileCursor {
+    #[inline(always)]
     pub(super) fn next_selected(&mut self) -> Result<Option<EntryObject>, Stop> {
+        if self.selection.is_some() || self.from == END {
+            return self.next_by_plan();
+        }
+        Ok(match self.next_listed(self.from)? {
+            END => None,
+            ordinal => Some(self.visit(ordinal)?),
+        })
+    }
+
+    #[inline(never)]
+    fn next_by_plan(&mut self) -> Result<Option<EntryObject>, Stop> {
         loop {
             let (ordinal, is_proven) = self.next_candidate()?;
             if ordinal == END {
@@ -150,18 +163,16 @@ impl FileCursor {
         Ok(ordinal)
     }
 
-    #[inline]
+    #[inline(always)]
     fn make_plan(&mut self) -> Result<(), Fault> {
-        if self.plan.is_none()
-            && let Some(selection) = self.selection.clone()
-        {
-            self.plan = Some(self.plan_for(&selection)?);
+        match (&self.plan, &self.selection) {
+            (None, Some(selection)) => self.plan_for(Arc::clone(selection)),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     #[inline(never)]
-    fn plan_for(&mut self, selection: &Selection) -> Result<Box<Plan>, Fault> {
+    fn plan_for(&mut self, selection: Arc<Selection>) -> Result<(), Fault> {
         let offsets = match &selection.window {
             Some(window) => self.offsets_within(window)?,
             None => START + 1..=END - 1,
@@ -180,12 +191,13 @@ impl FileCursor {
             END if half_linked => START + 2,
             fringe => fringe,
         };
-        Ok(Box::new(Plan {
+        self.plan = Some(Box::new(Plan {
             matcher,
             indexed,
             fringe,
             offsets,
-        }))
+        }));
+        Ok(())
     }
 
     fn fringe_after(&mut self, indexed: usize) -> Result<u64, Fault> {

@@ -49,19 +49,18 @@ impl FileCursor {
         Some(entry)
     }
 
-    /// Reads ahead for as long as the entries are the usual case: no selection, no damage, and
-    /// neither end of the file. Each run in a row is twice as long, so a short read pays for little.
+    #[inline(always)]
+    pub(super) fn may_run(&self) -> bool {
+        self.selection.is_none() && self.entries.is_just_before(self.from)
+    }
+
+    /// Reads ahead for as long as the entries are the usual case: no damage, and neither end of the
+    /// file. Each run in a row is twice as long, so a short read pays for little.
     #[inline(never)]
     pub(super) fn fill_run(&mut self) {
-        if self.selection.is_some() || !self.entries.is_just_before(self.from) {
-            return self.drop_run();
-        }
         let run = self.run.get_or_insert_default();
         let room = (2 * run.filled).clamp(2, LONGEST);
-        let (mut filled, seqnums) = (
-            0,
-            *self.seqnums.start()..self.seqnums.end().saturating_add(1),
-        );
+        let (mut filled, seqnums) = (0, self.seqnums);
         self.file.arena().with_fixed_layout(
             #[inline(always)]
             |arena| {
@@ -72,10 +71,11 @@ impl FileCursor {
                 self.entries
                     .later(arena, self.direction, &mut run.later[..room]);
                 for (place, &offset) in run.entries.iter_mut().zip(offsets) {
-                    match arena.entry(offset) {
-                        Ok(entry) if seqnums.contains(&entry.seqnum) => *place = entry,
-                        _ => break,
-                    }
+                    let Ok(entry) = arena.entry(offset).and_then(|entry| seqnums.check(entry))
+                    else {
+                        break;
+                    };
+                    *place = entry;
                     filled += 1;
                 }
             },

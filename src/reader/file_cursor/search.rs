@@ -97,9 +97,19 @@ impl Signposts {
         ]
     }
 
+    /// Keeps where a search in `bracket` ended. Logs come in bursts, so most times fall in a pause,
+    /// and both sides of one that is a fair part of the file's `span` make a search needless.
+    #[inline]
+    pub fn learn(&mut self, [before, after]: [Point; 2], bracket: [Point; 2], span: u64) {
+        self.add(after, bracket);
+        if after.value.saturating_sub(before.value) > span / MOST_SIGNPOSTS as u64 {
+            self.add(before, bracket);
+        }
+    }
+
     /// Keeps `point`, if it lies strictly inside the `bracket` that it was found in.
     #[inline]
-    pub fn add(&mut self, point: Point, [low, high]: [Point; 2]) {
+    fn add(&mut self, point: Point, [low, high]: [Point; 2]) {
         if low.value < point.value && point.value < high.value && self.0.len() < MOST_SIGNPOSTS {
             let place = self.0.partition_point(|known| known.value < point.value);
             let fits = |known: &Point| {
@@ -142,12 +152,13 @@ mod tests {
                     (Direction::Backward, backward),
                 ] {
                     let bracket = signposts.around(target, [points[0], points[len - 1]]);
-                    let found =
-                        search(direction, target, bracket, |index, _| Ok(points[index])).unwrap();
-                    assert_eq!(found.map(|point| point.index), expected);
-                    found
-                        .into_iter()
-                        .for_each(|point| signposts.add(point, bracket));
+                    let mut nearest = bracket;
+                    let found = search(direction, target, bracket, |index, _| {
+                        nearest[usize::from(points[index].value >= target)] = points[index];
+                        Ok(points[index])
+                    });
+                    assert_eq!(found.unwrap().map(|point| point.index), expected);
+                    signposts.learn(nearest, bracket, value);
                 }
             }
         }

@@ -10,6 +10,7 @@ use crate::format::EntryObject;
 #[derive(Clone, Copy)]
 pub(super) struct Horizon {
     direction: Direction,
+    has_opponent: bool,
     boot_id: Id128,
     seqnum: u64,
     monotonic: u64,
@@ -21,6 +22,7 @@ impl Horizon {
     pub fn open(direction: Direction, boot_id: Id128) -> Self {
         Self {
             direction,
+            has_opponent: false,
             boot_id,
             seqnum: u64::MAX,
             monotonic: u64::MAX,
@@ -30,6 +32,7 @@ impl Horizon {
 
     /// Takes in an opponent that the leader has just beaten by `criterion`.
     pub fn narrow(&mut self, criterion: Criterion, opponent: &Key) {
+        self.has_opponent = true;
         let (limit, value) = match criterion {
             Criterion::Seqnum => (&mut self.seqnum, opponent.seqnum),
             Criterion::Monotonic => (&mut self.monotonic, opponent.monotonic),
@@ -37,6 +40,19 @@ impl Horizon {
             Criterion::BootRank => return,
         };
         *limit = self.direction.ordinal(value).min(*limit);
+    }
+
+    /// How many of `entries`, from the first on, it admits.
+    #[inline]
+    pub fn admitted(&self, entries: &[EntryObject]) -> usize {
+        if !self.has_opponent {
+            return entries.len();
+        }
+        // Only an undamaged file has a run, so its sequence numbers are the ones to order by.
+        entries
+            .iter()
+            .take_while(|entry| self.admits(entry.seqnum, entry))
+            .count()
     }
 
     #[inline(always)]

@@ -24,6 +24,8 @@ struct Offer {
     offset: u64,
     /// The boot that `key.boot` stands for, kept so that its number is rarely looked up.
     boot_id: Id128,
+    /// Whether `key.series` has been looked up.
+    knows_series: bool,
     /// The file's node in the tournament, while it offers something.
     leaf: u32,
     /// The next file of the lane, which takes over the leaf when this one runs out.
@@ -273,11 +275,7 @@ impl Merge {
             if let (Some(entry), Some(horizon)) = (entry, self.horizon)
                 && horizon.admits(cursor.ordering_seqnum(&entry), &entry)
             {
-                // Only an undamaged file has a run, so its sequence numbers are the ones to order by.
-                let run = cursor.rest_of_run().iter();
-                self.admitted = run
-                    .take_while(|next| horizon.admits(next.seqnum, next))
-                    .count();
+                self.admitted = horizon.admitted(cursor.rest_of_run());
                 return Ok(Some((slot, entry)));
             }
             self.horizon = None;
@@ -352,7 +350,8 @@ impl Merge {
             offer.offset = 0;
             return;
         };
-        if offer.offset == 0 {
+        if !offer.knows_series {
+            offer.knows_series = true;
             offer.key.series = self
                 .order
                 .series_number(self.cursors[slot].file.header().seqnum_id);

@@ -39,18 +39,27 @@ impl Reader {
     /// [`Self::next`] or [`Self::previous`].
     #[inline(always)]
     pub fn step(&mut self, direction: Direction) -> Result<bool> {
-        if self.position.cruise == Some(direction)
-            && let Some(entry) = self.merge.next_of_run()
-        {
-            self.entry = *entry;
-            self.row.load(entry);
+        if self.step_quickly(direction) {
             return Ok(true);
         }
         self.step_in_general(direction)
     }
 
+    /// The usual case of [`Self::step`]. False decides nothing.
+    #[inline(always)]
+    pub(crate) fn step_quickly(&mut self, direction: Direction) -> bool {
+        if self.position.cruise == Some(direction)
+            && let Some(entry) = self.merge.next_of_run()
+        {
+            self.entry = *entry;
+            self.row.clear();
+            return true;
+        }
+        false
+    }
+
     #[inline(never)]
-    fn step_in_general(&mut self, direction: Direction) -> Result<bool> {
+    pub(crate) fn step_in_general(&mut self, direction: Direction) -> Result<bool> {
         if self.position.cruise == Some(direction)
             && let Some((slot, entry)) = self.merge.next_in_general()?
         {
@@ -63,7 +72,7 @@ impl Reader {
     #[inline(always)]
     fn show(&mut self, slot: usize, entry: EntryObject) {
         (self.slot, self.entry) = (slot, entry);
-        self.row.load(&entry);
+        self.row.clear();
     }
 
     fn land(&mut self, slot: usize, entry: EntryObject) -> Result<bool> {
