@@ -274,8 +274,8 @@ int main(int argc, char **argv) {
     }
     void *library = dlopen(argv[1], RTLD_NOW);
     if (!library) die(argv[1], dlerror());
-#define LOAD(result, name, ...) \
-    if (!(sd_journal_##name = dlsym(library, "sd_journal_" #name))) die(argv[1], dlerror());
+    /* The unchecked reader lacks the calls of the workloads that it is not given. */
+#define LOAD(result, name, ...) sd_journal_##name = dlsym(library, "sd_journal_" #name);
     API(LOAD)
 
     int repeats = argc > 4 ? atoi(argv[4]) : 5;

@@ -175,7 +175,11 @@ impl FileCursor {
         target: u64,
     ) -> Result<Option<EntryObject>> {
         self.restart(direction);
-        if self.despite_damage(|cursor| Ok(cursor.selects_nothing()?))? != Some(false) {
+        // Either test may spare the other. The header only says which to try first.
+        if self.selection.is_some()
+            && !self.seems_to_end_before(by, target)
+            && self.despite_damage(|cursor| Ok(cursor.selects_nothing()?))? != Some(false)
+        {
             return Ok(None);
         }
         let found = self.despite_damage(|cursor| Ok(cursor.search(direction, by, target)?))?;
@@ -186,6 +190,15 @@ impl FileCursor {
         self.from = direction.ordinal(offset);
         self.entries.place(direction, index);
         self.advance()
+    }
+
+    fn seems_to_end_before(&self, by: By, target: u64) -> bool {
+        let header = self.file.header();
+        let (_, end) = self.direction.ends(&match by {
+            By::Seqnum => header.head_entry_seqnum..=header.tail_entry_seqnum,
+            _ => header.head_entry_realtime..=header.tail_entry_realtime,
+        });
+        self.direction.ordinal(end) < self.direction.ordinal(target)
     }
 
     /// Past the end of the boot lies whatever follows it in this file.
