@@ -39,6 +39,7 @@ pub mod output;
 mod reader;
 pub mod snapshot;
 mod threads;
+mod values;
 mod verify;
 
 #[cfg(all(feature = "capi", target_os = "linux"))]

@@ -29,11 +29,11 @@ unsafe fn enumerate<const AVAILABLE: bool>(
             })
         }
     }
-    // SAFETY: the module's pointer rules.
+    // SAFETY: the module's pointer rules. A reader clears its row before it lets go of the row's file.
     unsafe {
         quickly(j, |journal| {
             let out = PayloadOut::required(data, size).ok()?;
-            let (row, loan) = journal.loaded_row();
+            let (row, loan) = journal.row_and_loan();
             if !row.has_next() {
                 return row.is_loaded().then_some(0);
             }

@@ -45,7 +45,7 @@ impl SdJournal {
             .unique
             .as_mut()
             .ok_or_else(|| Error::invalid("no field has been queried"))?;
-        unique.next(&self.reader, passes_over)
+        unique.next(self.reader.cursors(), passes_over)
     }
 
     /// Makes [`Self::enumerate_unique`] start over.

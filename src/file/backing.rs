@@ -31,6 +31,7 @@ impl Allowance {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Backing {
     /// Closed once the file is mapped and no more copies are to be made.
     descriptor: RwLock<Option<File>>,
@@ -56,28 +57,18 @@ impl Backing {
             copies: Allowance(MOST_COPIES.into()),
             header_copies: Allowance(MOST_HEADER_COPIES.into()),
             may_grow,
-            mapping: OnceLock::new(),
-            failure: 0.into(),
             capacity,
-            _outgrown: None,
-            reads_ahead: AtomicBool::new(false),
-            account: Account::default(),
+            ..Self::default()
         }
     }
 
     pub fn mapped(mapping: Mapping, outgrown: Option<Arc<Self>>) -> Self {
         mapping.set_read_ahead(false);
         Self {
-            descriptor: RwLock::new(None),
-            copies: Allowance::default(),
-            header_copies: Allowance::default(),
-            may_grow: false,
             capacity: mapping.capacity(),
             mapping: OnceLock::from(mapping),
-            failure: 0.into(),
             _outgrown: outgrown,
-            reads_ahead: AtomicBool::new(false),
-            account: Account::default(),
+            ..Self::default()
         }
     }
 

@@ -23,6 +23,14 @@ struct Link<T> {
     found: Option<T>,
 }
 
+/// A lost page that begins inside a field would make it seem absent.
+fn whole(field: FieldObject<'_>, offset: u64) -> Result<FieldObject<'_>, Fault> {
+    if field.name.ends_with(&[0]) {
+        return Err(Cause::Blank.at(offset));
+    }
+    Ok(field)
+}
+
 impl JournalFile {
     fn table(&self, offset: u64, size: u64) -> Result<Table, Fault> {
         let buckets = size / BUCKET_SIZE;
@@ -99,18 +107,6 @@ impl JournalFile {
         })
     }
 
-    /// A lost page that begins inside a field would make it seem absent.
-    fn chained_field<'a>(
-        &'a self,
-        probe: &'a mut Probe,
-        offset: u64,
-    ) -> Result<FieldObject<'a>, Fault> {
-        match probe.field(self, offset)? {
-            field if field.name.ends_with(&[0]) => Err(Cause::Blank.at(offset)),
-            field => Ok(field),
-        }
-    }
-
     /// The values of the field `name`, newest first.
     pub(crate) fn values(&self, name: &[u8]) -> Result<ValueChain, Fault> {
         let table = self.field_table()?;
@@ -118,7 +114,7 @@ impl JournalFile {
         let head = match hash.checked_rem(table.buckets) {
             None => None,
             Some(bucket) => self.walk_bucket(table, bucket, |probe, offset| {
-                let field = self.chained_field(probe, offset)?;
+                let field = whole(probe.field(self, offset)?, offset)?;
                 Ok(Link {
                     hash: field.hash,
                     next: field.next_hash,
@@ -141,9 +137,9 @@ impl JournalFile {
         self.view.backing.stop_copying();
         let mut names = Vec::new();
         for bucket in 0..table.buckets {
-            self.walk_bucket::<()>(table, bucket, |probe, offset| {
-                let field = self.chained_field(probe, offset)?;
-                names.push(self.arena().field(offset)?.name);
+            self.walk_bucket::<()>(table, bucket, |_, offset| {
+                let field = whole(self.arena().field(offset)?, offset)?;
+                names.push(field.name);
                 Ok(Link {
                     hash: field.hash,
                     next: field.next_hash,

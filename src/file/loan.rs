@@ -1,5 +1,5 @@
-//! A way to a file's bytes that is shorter than the one through its reader. C callers ask for one
-//! payload per call, and each load on that way costs about 2% of a scan.
+//! A way to a file's bytes that is shorter than the one through its reader, for C callers, who ask
+//! for one payload per call.
 
 #![allow(unsafe_code)]
 

@@ -149,10 +149,10 @@ impl Reader {
         row.next(file, passes_over)
     }
 
-    /// The payloads of the current entry and the bytes that they are in, once one was asked for.
+    /// The row, and the bytes that it is in if it is loaded.
     #[cfg(feature = "capi")]
     #[inline(always)]
-    pub(crate) fn loaded_row(&mut self) -> (&mut Row, crate::file::Loan) {
+    pub(crate) fn row_and_loan(&mut self) -> (&mut Row, crate::file::Loan) {
         (&mut self.row, self.loan)
     }
 

@@ -2,6 +2,7 @@
 
 mod cursor;
 mod entry;
+mod field_names;
 mod file_cursor;
 mod follow;
 mod groups;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 pub use cursor::Cursor;
 pub use entry::Entry;
+pub(crate) use field_names::FieldNames;
 pub(crate) use file_cursor::FileCursor;
 pub(crate) use file_cursor::plan::Selection;
 pub use follow::Change;
@@ -29,7 +31,7 @@ pub use open::{Bounds, DirectoryReader, FileReader, ReaderOptions};
 pub use sources::discovery::{Namespaces, Scope};
 pub use summary::Boot;
 pub(crate) use summary::group_by_spans;
-pub(crate) use unique::{FieldNames, UniqueValues};
+pub(crate) use unique::UniqueValues;
 
 use crate::file::{Context, JournalFile, Row};
 use crate::filter::Matches;
@@ -74,7 +76,24 @@ pub struct Reader {
     context: Arc<Context>,
 }
 
+/// The files that were opened after the one with this serial, which may be gone.
+fn opened_after(files: &[FileCursor], serial: u64) -> &[FileCursor] {
+    &files[files.partition_point(|cursor| cursor.file.serial() <= serial)..]
+}
+
 impl Reader {
+    /// One for each file, in the order they were opened.
+    pub(crate) fn cursors(&self) -> &[FileCursor] {
+        &self.merge.cursors
+    }
+
+    /// The slot of the file with this serial, or where the next later file is.
+    fn slot_of(&self, serial: u64) -> Result<usize, usize> {
+        self.merge
+            .cursors
+            .binary_search_by_key(&serial, |cursor| cursor.file.serial())
+    }
+
     pub(crate) fn files(&self) -> impl ExactSizeIterator<Item = &JournalFile> {
         self.merge.cursors.iter().map(|cursor| &cursor.file)
     }

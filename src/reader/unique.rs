@@ -1,4 +1,4 @@
-//! Field names and the values of a field, from the indexes. Matches do not apply.
+//! The values of a field, from the indexes. Matches do not apply.
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
@@ -7,13 +7,13 @@ use std::ops::ControlFlow;
 use foldhash::HashSet;
 use siphasher::sip128::SipHasher13;
 
-use super::{FileCursor, Reader};
+use super::{FileCursor, Reader, opened_after};
 use crate::file::{JournalFile, Payloads, Probe, ValueChain};
-use crate::format::{DataObject, Fault, check_field_name, split_payload, value_of};
+use crate::format::{DataObject, Fault, check_field_name, split_payload};
 use crate::{DamagePolicy, Direction, Error, Result};
 
 /// The offsets of all DATA objects that a damaged file's intact entries use, oldest first.
-fn salvaged_data(file: &JournalFile, fault: Fault) -> Result<BTreeSet<u64>> {
+pub(super) fn salvaged_data(file: &JournalFile, fault: Fault) -> Result<BTreeSet<u64>> {
     if file.repair().is_none() {
         file.recover(fault)?;
     }
@@ -143,15 +143,13 @@ impl UniqueValues {
     /// The next `NAME=value`. After `None` it starts over; after an error it goes on.
     pub fn next(
         &mut self,
-        reader: &Reader,
+        files: &[FileCursor],
         passes_over: fn(&Error) -> bool,
     ) -> Result<Option<&[u8]>> {
         loop {
             let Some(current) = &mut self.current else {
-                let slot = reader
-                    .slot_of(self.last_serial + 1)
-                    .unwrap_or_else(|later| later);
-                let Some(FileCursor { file, .. }) = reader.merge.cursors.get(slot) else {
+                let [FileCursor { file, .. }, later @ ..] = opened_after(files, self.last_serial)
+                else {
                     self.restart();
                     return Ok(None);
                 };
@@ -159,7 +157,7 @@ impl UniqueValues {
                     self.copies.clear();
                 }
                 self.last_serial = file.serial();
-                self.is_last_file = slot + 1 == reader.merge.cursors.len();
+                self.is_last_file = later.is_empty();
                 self.current = Some(FileValues::new(file, &self.name)?);
                 continue;
             };
@@ -201,67 +199,7 @@ impl UniqueValues {
     }
 }
 
-/// The distinct field names: file by file, in the order of each file's hash table.
-#[derive(Default)]
-pub(crate) struct FieldNames {
-    last_serial: u64,
-    /// What is left of the current file, next one last.
-    pending: Vec<Vec<u8>>,
-    seen: HashSet<Vec<u8>>,
-}
-
-impl FieldNames {
-    /// The next name. After `None` it starts over; after an error it goes on.
-    pub fn next(&mut self, reader: &Reader) -> Result<Option<Vec<u8>>> {
-        while self.pending.is_empty() {
-            let slot = reader
-                .slot_of(self.last_serial + 1)
-                .unwrap_or_else(|later| later);
-            let Some(FileCursor { file, .. }) = reader.merge.cursors.get(slot) else {
-                *self = Self::default();
-                return Ok(None);
-            };
-            self.last_serial = file.serial();
-            self.take_names(file)?;
-            self.pending.reverse();
-        }
-        Ok(self.pending.pop())
-    }
-
-    fn take_names(&mut self, file: &JournalFile) -> Result<()> {
-        let mut take = |name: &[u8]| {
-            if !self.seen.contains(name) {
-                self.seen.insert(name.to_owned());
-                self.pending.push(name.to_owned());
-            }
-        };
-        match file.field_names() {
-            Ok(names) => names.into_iter().for_each(take),
-            Err(fault) => {
-                let mut payloads = Payloads::default();
-                for offset in salvaged_data(file, fault)? {
-                    if let Ok(data) = file.arena().data(offset)
-                        && let Ok(payload) = payloads.of(&data)
-                        && let (name, _) = split_payload(payload)
-                        && value_of(payload, name).is_some()
-                    {
-                        take(name);
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
 impl Reader {
-    /// The slot of the file with this serial, or where the next later file is.
-    pub(super) fn slot_of(&self, serial: u64) -> Result<usize, usize> {
-        self.merge
-            .cursors
-            .binary_search_by_key(&serial, |cursor| cursor.file.serial())
-    }
-
     /// Calls `visit` with each distinct value of the field `name`, without the leading `NAME=`,
     /// until it breaks. Matches do not apply.
     ///
@@ -280,7 +218,7 @@ impl Reader {
             DamagePolicy::RecoverTail => |_: &Error| false,
         };
         while values
-            .next(self, passes_over)?
+            .next(self.cursors(), passes_over)?
             .is_some_and(|payload| visit(split_payload(payload).1).is_continue())
         {}
         Ok(())
@@ -300,25 +238,5 @@ impl Reader {
             ControlFlow::Continue(())
         })?;
         Ok(values)
-    }
-
-    /// Calls `visit` with each distinct field name, until it breaks.
-    pub fn visit_fields(&self, mut visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<()> {
-        let mut names = FieldNames::default();
-        while names
-            .next(self)?
-            .is_some_and(|name| visit(&name).is_continue())
-        {}
-        Ok(())
-    }
-
-    /// All distinct field names. Names that are not UTF-8 are converted lossily.
-    pub fn enumerate_fields(&self) -> Result<Vec<String>> {
-        let mut names = Vec::new();
-        self.visit_fields(|name| {
-            names.push(String::from_utf8_lossy(name).into_owned());
-            ControlFlow::Continue(())
-        })?;
-        Ok(names)
     }
 }

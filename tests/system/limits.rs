@@ -1,6 +1,7 @@
 //! Many files, few descriptors, little memory, fewer privileges.
 
 use std::fs::{self, File};
+use std::ops::ControlFlow::{Break, Continue};
 use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::process::Command;
@@ -60,6 +61,45 @@ fn eight_thousand_files_are_read_whole() {
             "{api:?}"
         );
     }
+}
+
+#[test]
+fn all_cores_give_the_values_that_one_does() {
+    let directory = TempDir::new().unwrap();
+    for file in 0..40 {
+        let record = |index: u64| {
+            Record::numbered(index)
+                .with("FEW", (index / 5).to_string())
+                .with("BULKY", format!("{index:08000}"))
+        };
+        let path = directory.path().join(format!("{file}.journal"));
+        Format::SMALL.write(&path, (3 * file..3 * file + 3).map(record));
+    }
+    let reader = DirectoryReader::open(directory.path()).unwrap();
+    for (name, count) in [("FEW", 24), ("BULKY", 120), ("ABSENT", 0)] {
+        let expected = reader.unique_values(name).unwrap();
+        assert_eq!(expected.len(), count);
+        for most in [7, usize::MAX] {
+            let mut values = Vec::new();
+            let visit = |value: &[u8]| {
+                values.push(value.to_owned());
+                if values.len() < most {
+                    Continue(())
+                } else {
+                    Break(())
+                }
+            };
+            reader
+                .visit_unique_values_on_all_cores(name, visit)
+                .unwrap();
+            assert!(values == expected[..most.min(count)], "{name}");
+        }
+    }
+    assert!(
+        reader
+            .visit_unique_values_on_all_cores("few", |_| Continue(()))
+            .is_err()
+    );
 }
 
 #[test]

@@ -112,6 +112,10 @@ impl Reader {
                 .files()
                 .map(|file| (file.inode(), file.serial()))
                 .collect();
+            if by_inode.is_empty() {
+                self.sources.names.reserve(listing.files.len());
+                self.merge.cursors.reserve(listing.files.len());
+            }
             let mut still_listed = None;
             for listed in &listing.files {
                 let was_touched =

@@ -50,7 +50,7 @@ pub fn field_values(options: &Options) -> Result<()> {
     let reader = options.open()?;
     let name = options.actions.field.as_deref().unwrap_or_default();
     print_each(options, options.position.limit(), |each| {
-        reader.visit_unique_values(name, each)
+        reader.visit_unique_values_on_all_cores(name, each)
     })
 }
 

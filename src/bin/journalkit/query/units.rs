@@ -134,7 +134,7 @@ impl Manager {
         let fields = [self.own, self.about, self.object, self.coredump, self.slice];
         let fields = &fields[..if reach == Reach::Narrow { 3 } else { 5 }];
         for field in fields.iter().filter(|_| !patterns.is_empty()) {
-            reader.visit_unique_values(field, |unit| {
+            reader.visit_unique_values_on_all_cores(field, |unit| {
                 if patterns.iter().any(|pattern| system::fits(pattern, unit)) {
                     units.insert(unit.into());
                 }
