@@ -7,4 +7,5 @@ BENCH ?=
 
 .PHONY: bench
 bench: all stock
+	cargo build --release --quiet --manifest-path benches/Cargo.toml --lib
 	cargo run --release --quiet --manifest-path benches/Cargo.toml -- $(BENCH)

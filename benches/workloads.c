@@ -179,6 +179,11 @@ static void priority(sd_journal *j) {
     scan(j);
 }
 
+static void unit(sd_journal *j) {
+    require(j, "_SYSTEMD_UNIT=postgresql.service");
+    scan(j);
+}
+
 static void many_matches(sd_journal *j) {
     for (int i = 0; i < 500; i++) {
         char payload[32];
@@ -244,7 +249,7 @@ static const struct {
 } workloads[] = {
     {"step", step}, {"scan", scan}, {"reverse", reverse}, {"fields", fields}, {"rsyslog", rsyslog},
     {"match", match}, {"seek", seek}, {"tail", tail}, {"unique", unique}, {"messages", messages},
-    {"priority", priority}, {"many-matches", many_matches}, {"no-hit", no_hit},
+    {"priority", priority}, {"unit", unit}, {"many-matches", many_matches}, {"no-hit", no_hit},
     {"alternate", alternate}, {"skip", skip}, {"resume", resume},
     {"wake-latency", wake_latency}, {"wake-cpu", wake_cpu},
 };

@@ -6,7 +6,6 @@
 mod chart;
 mod command;
 mod exploring;
-mod floor;
 mod measure;
 mod ours;
 mod programs;
@@ -30,7 +29,6 @@ use report::Report;
 
 const SUITES: &[fn(&Options, &mut Report) -> Result<()>] = &[
     reading::run,
-    floor::run,
     command::run,
     exploring::run,
     responses::run,

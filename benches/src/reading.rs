@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::measure::{self, Cache, Outcome};
 use crate::report::{Column, Figure, Report, Role, Row};
@@ -30,7 +30,7 @@ const HEADLINE: [(&str, f64, f64); 9] = [
 const WIDE: [(&[&str], &str); 8] = [
     (
         &["host", "fleet"],
-        "many-matches no-hit alternate skip resume messages cold-scan cold-tail",
+        "unit many-matches no-hit alternate skip resume messages cold-scan cold-tail",
     ),
     (&["fleet"], "wake-latency wake-cpu"),
     (
@@ -50,17 +50,23 @@ const WIDE: [(&[&str], &str); 8] = [
     (&["damaged"], "scan reverse priority"),
 ];
 
+/// The workloads whose calls the unchecked reader does not have.
+const BEYOND_THE_FLOOR: [&str; 5] = ["rsyslog", "messages", "alternate", "skip", "resume"];
+
 #[rustfmt::skip]
-const COLUMNS: [Column; 5] = [
+const COLUMNS: [Column; 6] = [
     Column { name: "C ABI", role: Role::Ours },
     Column { name: "Rust API", role: Role::Ours },
     Column { name: "252", role: Role::Peer },
     Column { name: "262", role: Role::Oracle },
     Column { name: "crate", role: Role::Peer },
+    Column { name: "floor", role: Role::Floor },
 ];
 
 enum Contender {
     Library(PathBuf),
+    /// The library of `unchecked/`.
+    Floor(PathBuf),
     /// The name that this program's `rust` subcommand knows.
     Rust(&'static str),
 }
@@ -70,7 +76,7 @@ struct Suite<'a> {
     workloads: PathBuf,
     cache: Cache,
     /// In the order of [`COLUMNS`].
-    contenders: [Option<Contender>; 5],
+    contenders: [Option<Contender>; 6],
 }
 
 pub fn run(options: &Options, report: &mut Report) -> Result<()> {
@@ -89,6 +95,9 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
             Some(Contender::Library("libsystemd.so.0".into())),
             Some(Contender::Library(settings::stock_library())),
             Some(Contender::Rust("sdk")),
+            Some(Contender::Floor(
+                std::env::current_exe()?.with_file_name("libunchecked.so"),
+            )),
         ],
     };
 
@@ -188,6 +197,7 @@ impl Suite<'_> {
         };
         measure::race(COLUMNS.len(), rounds, |column| {
             match &self.contenders[column] {
+                Some(Contender::Floor(_)) if figure != Figure::Time => Ok(None),
                 Some(contender) => self.measure(contender, directory, workload, repeats),
                 None => Ok(None),
             }
@@ -207,7 +217,14 @@ impl Suite<'_> {
         }
         let follows = workload.starts_with("wake-");
         let (program, mut arguments): (_, Vec<OsString>) = match contender {
-            Contender::Library(library) => (self.workloads.clone(), vec![library.into()]),
+            Contender::Floor(_)
+                if BEYOND_THE_FLOOR.contains(&workload) || directory.ends_with("damaged") =>
+            {
+                return Ok(None);
+            }
+            Contender::Library(library) | Contender::Floor(library) => {
+                (self.workloads.clone(), vec![library.into()])
+            }
             // The crate has neither disk usage nor notification.
             Contender::Rust(_) if follows || workload == "rsyslog" => return Ok(None),
             Contender::Rust(name) => (std::env::current_exe()?, vec!["rust".into(), name.into()]),
@@ -237,6 +254,16 @@ fn beside_writer(directory: &Path, command: impl FnOnce(&Path) -> Command) -> Re
     }
     let mut writer = Format::CURRENT.command(&view.path().join("live.journal"));
     let mut writer = writer.stdin(Stdio::piped()).spawn()?;
+    // The writer makes its file as it starts.
+    while view
+        .path()
+        .join("live.journal")
+        .metadata()
+        .map_or(true, |file| file.len() == 0)
+    {
+        ensure!(writer.try_wait()?.is_none(), "the writer has ended");
+        std::thread::yield_now();
+    }
     let pipe = format!("/proc/{}/fd/0", writer.id());
     let outcome = Outcome::of(command(view.path()).env("JOURNALKIT_BENCH_WRITER", pipe));
     writer.wait()?;

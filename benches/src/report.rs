@@ -34,6 +34,8 @@ pub enum Role {
     /// The peer whose answer is right.
     Oracle,
     Peer,
+    /// It shows how far a reader could go, and is in no race.
+    Floor,
 }
 
 pub struct Row<'a> {
@@ -112,10 +114,14 @@ impl Table<'_> {
             oracle.as_ref()?.measurement().copied()
         });
         let (mut cells, mut ours, mut best_peer) = (Vec::new(), None, f64::INFINITY);
+        let mut floor = None;
         for (column, outcome) in entrants() {
             let (cell, value, fault) = self.judge(outcome.as_ref(), expected.as_ref());
             cells.push(cell);
-            if column.role != Role::Ours {
+            if column.role == Role::Floor {
+                floor = value;
+                continue;
+            } else if column.role != Role::Ours {
                 best_peer = best_peer.min(value.unwrap_or(f64::INFINITY));
                 continue;
             }
@@ -142,10 +148,10 @@ impl Table<'_> {
                 ours.is_some_and(|ours| ours > row.target),
             ),
         };
-        cells.push(if missed {
-            format!("MISS {target}")
-        } else {
-            target
+        cells.push(match floor {
+            _ if !missed => target,
+            Some(floor) => format!("MISS {target}, floor {:.1}×", best_peer / floor),
+            None => format!("MISS {target}"),
         });
         self.cells(row.set, row.workload, cells.iter());
     }

@@ -134,6 +134,9 @@ impl<R: Reader> Run<R> {
             "unique" => self.values_of(&["_SYSTEMD_UNIT", "_HOSTNAME", "PRIORITY"]),
             "messages" => self.values_of(&["MESSAGE"]),
             "priority" => self.require(["PRIORITY=6"])?.forwards(R::all_fields),
+            "unit" => self
+                .require(["_SYSTEMD_UNIT=postgresql.service"])?
+                .forwards(R::all_fields),
             "many-matches" => self
                 .require((0..500).map(|i| format!("_PID={}", 2000 + i * 61)))?
                 .forwards(R::realtime),

@@ -63,10 +63,24 @@ impl File {
         let start = self.mapping.get_or_init(|| {
             let (anywhere, file) = (std::ptr::null_mut(), self.descriptor.as_raw_fd());
             // SAFETY: a new mapping.
-            unsafe { libc::mmap(anywhere, self.size, libc::PROT_READ, libc::MAP_SHARED, file, 0) }
-                .cast()
+            unsafe {
+                libc::mmap(
+                    anywhere,
+                    self.size,
+                    libc::PROT_READ,
+                    libc::MAP_SHARED,
+                    file,
+                    0,
+                )
+            }
+            .cast()
         });
         start.wrapping_add(offset as usize)
+    }
+
+    pub fn forgo_read_ahead(&self) {
+        // SAFETY: the advice changes no bytes.
+        unsafe { libc::madvise(self.at(0).cast_mut().cast(), self.size, libc::MADV_RANDOM) };
     }
 
     pub fn payload_start(&self) -> usize {
@@ -117,7 +131,11 @@ impl File {
     }
 
     pub fn entries(&self) -> List {
-        self.chain(List::default(), self.declared(FIRST_ARRAY), self.declared(ENTRIES))
+        self.chain(
+            List::default(),
+            self.declared(FIRST_ARRAY),
+            self.declared(ENTRIES),
+        )
     }
 
     /// The entries that have `payload`.
@@ -126,7 +144,11 @@ impl File {
             return List::default();
         };
         let data = self.at(data);
-        let first = List { segments: vec![(0, data.wrapping_add(40))], len: 1, ..List::default() };
+        let first = List {
+            segments: vec![(0, data.wrapping_add(40))],
+            len: 1,
+            ..List::default()
+        };
         self.chain(first, word(data, 48), word(data, 56))
     }
 
@@ -165,7 +187,12 @@ impl List {
     pub fn of(offsets: Vec<u64>) -> Self {
         let offsets = Vec::from_iter(offsets.into_iter().map(u64::to_le));
         let segments = vec![(0, offsets.as_ptr().cast())];
-        Self { segments, slot_size: 8, len: offsets.len(), _owned: offsets }
+        Self {
+            segments,
+            slot_size: 8,
+            len: offsets.len(),
+            _owned: offsets,
+        }
     }
 
     /// The slot at `index`, and the indexes whose slots lie beside it.
@@ -173,8 +200,14 @@ impl List {
     pub fn slot(&self, index: usize) -> (*const u8, std::ops::Range<usize>) {
         let after = self.segments.partition_point(|&(first, _)| first <= index);
         let (first, slots) = self.segments[after - 1];
-        let end = self.segments.get(after).map_or(self.len, |&(first, _)| first);
-        (slots.wrapping_add((index - first) * self.slot_size), first..end)
+        let end = self
+            .segments
+            .get(after)
+            .map_or(self.len, |&(first, _)| first);
+        (
+            slots.wrapping_add((index - first) * self.slot_size),
+            first..end,
+        )
     }
 
     #[inline]

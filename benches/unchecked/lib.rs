@@ -8,15 +8,18 @@
 mod file;
 #[path = "../../src/format/hash.rs"]
 mod hash;
+mod live;
 mod walk;
 
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::slice;
 
 use file::{File, SERIES, SIZE, link, word};
 use journalkit::Id128;
+use live::Live;
 use walk::{REALTIME, Walk, prefetch};
 
 fn u32_at(bytes: &[u8], at: usize) -> u32 {
@@ -25,7 +28,9 @@ fn u32_at(bytes: &[u8], at: usize) -> u32 {
 
 #[derive(Default)]
 pub struct Journal {
+    directory: PathBuf,
     walk: Walk,
+    live: Option<Live>,
     entry: *const u8,
     /// The entry's items that are left to enumerate; null until it is first read.
     items: std::ops::Range<*const u8>,
@@ -43,7 +48,11 @@ pub struct Journal {
 impl Journal {
     #[inline(always)]
     fn step(&mut self, is_backward: bool) -> c_int {
-        let Some(entry) = self.walk.step(is_backward) else {
+        let entry = match &mut self.live {
+            Some(live) if !is_backward => live.next(),
+            _ => self.walk.step(is_backward),
+        };
+        let Some(entry) = entry else {
             return 0;
         };
         (self.entry, self.items, self.is_backward) = (entry, Default::default(), is_backward);
@@ -55,12 +64,19 @@ impl Journal {
         if !self.items.end.is_null() {
             return;
         }
-        let file = &self.walk.sources[self.walk.leader].file;
+        let file = match &self.live {
+            Some(live) => &live.file,
+            None => &self.walk.sources[self.walk.leader].file,
+        };
         (self.start, self.payload_start) = (file.at(0), file.payload_start());
         self.item_size = if file.is_compact { 4 } else { 16 };
         let size = word(self.entry, SIZE) as usize;
         self.items = self.entry.wrapping_add(64)..self.entry.wrapping_add(size);
-        prefetch(self.entry.wrapping_offset(if self.is_backward { -3200 } else { 2560 }), 10);
+        prefetch(
+            self.entry
+                .wrapping_offset(if self.is_backward { -3200 } else { 2560 }),
+            10,
+        );
     }
 
     #[inline(always)]
@@ -108,7 +124,11 @@ pub unsafe extern "C" fn sd_journal_open_directory(
     let path = OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes());
     let names = std::fs::read_dir(path).into_iter().flatten().flatten();
     let walk = Walk::of(names.filter_map(|name| File::open(&name.path()).ok()));
-    *journal = Box::into_raw(Box::new(Journal { walk, ..Journal::default() }));
+    *journal = Box::into_raw(Box::new(Journal {
+        directory: path.into(),
+        walk,
+        ..Journal::default()
+    }));
     0
 }
 
@@ -136,6 +156,15 @@ pub extern "C" fn sd_journal_seek_realtime_usec(journal: &mut Journal, time: u64
     0
 }
 
+#[unsafe(no_mangle)]
+pub extern "C" fn sd_journal_wait(journal: &mut Journal, _timeout: u64) -> c_int {
+    match &journal.live {
+        Some(live) => live.wait(),
+        None => journal.live = Live::watch(&journal.directory).ok(),
+    }
+    journal.live.is_some().into()
+}
+
 /// Matches for one field must be added one after another.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sd_journal_add_match(
@@ -147,7 +176,9 @@ pub unsafe extern "C" fn sd_journal_add_match(
     let payload = unsafe { CStr::from_ptr(payload) }.to_bytes();
     let name = |payload| journalkit::split_payload(payload).0;
     match journal.walk.matches.last_mut() {
-        Some(field) if journalkit::split_payload(&field[0]).0 == name(payload) => field.push(payload.into()),
+        Some(field) if journalkit::split_payload(&field[0]).0 == name(payload) => {
+            field.push(payload.into())
+        }
         _ => journal.walk.matches.push(vec![payload.into()]),
     }
     0
@@ -164,10 +195,14 @@ pub extern "C" fn sd_journal_get_cursor(journal: &Journal, cursor: &mut *mut u8)
     // SAFETY: an entry's fixed part, and a new block.
     let (entry, text) = unsafe {
         *cursor = libc::malloc(160).cast();
-        (&*journal.entry.cast::<[u8; 64]>(), &mut *cursor.cast::<[u8; 160]>())
+        (
+            &*journal.entry.cast::<[u8; 64]>(),
+            &mut *cursor.cast::<[u8; 160]>(),
+        )
     };
     let (mut raw, mut widths, mut hex) = ([0; 64], [32; 6], [0; 128]);
-    raw[..16].copy_from_slice(&journal.walk.sources[journal.walk.leader].file.header[SERIES..][..16]);
+    raw[..16]
+        .copy_from_slice(&journal.walk.sources[journal.walk.leader].file.header[SERIES..][..16]);
     raw[16..32].copy_from_slice(&entry[40..56]);
     for (part, at) in [16, 32, 24, 56].into_iter().enumerate() {
         let number = word(entry.as_ptr(), at);
@@ -178,7 +213,11 @@ pub extern "C" fn sd_journal_get_cursor(journal: &Journal, cursor: &mut *mut u8)
     let _ = const_hex::encode_to_slice(raw, &mut hex);
     let mut len = 0;
     for (key, part) in b"sibmtx".iter().zip([0, 2, 1, 3, 4, 5]) {
-        let (at, most) = if part < 2 { (32 * part, 32) } else { (32 + 16 * part, 16) };
+        let (at, most) = if part < 2 {
+            (32 * part, 32)
+        } else {
+            (32 + 16 * part, 16)
+        };
         text[len..][..2].copy_from_slice(&[*key, b'=']);
         text[len + 2..][..most].copy_from_slice(&hex[at..][..most]);
         len += widths[part] + 3;
@@ -237,7 +276,10 @@ pub extern "C" fn sd_journal_enumerate_data(
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sd_journal_query_unique(journal: &mut Journal, name: *const c_char) -> c_int {
+pub unsafe extern "C" fn sd_journal_query_unique(
+    journal: &mut Journal,
+    name: *const c_char,
+) -> c_int {
     // SAFETY: a C string.
     let name = unsafe { CStr::from_ptr(name) }.to_bytes();
     let mut values = foldhash::HashSet::<Vec<u8>>::default();

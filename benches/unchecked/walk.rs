@@ -37,7 +37,8 @@ impl Stretch {
     #[inline(always)]
     fn entry(&self, ahead: isize) -> *const u8 {
         let slot = self.slot.wrapping_offset(ahead * self.stride);
-        self.start.wrapping_add(link(slot, self.stride.unsigned_abs()) as usize)
+        self.start
+            .wrapping_add(link(slot, self.stride.unsigned_abs()) as usize)
     }
 }
 
@@ -69,8 +70,18 @@ pub struct Walk {
 
 impl Walk {
     pub fn of(files: impl Iterator<Item = File>) -> Self {
-        let sources = files.map(|file| Source { file, list: None, place: None }).collect();
-        Self { sources, target: Some(0), ..Self::default() }
+        let sources = files
+            .map(|file| Source {
+                file,
+                list: None,
+                place: None,
+            })
+            .collect();
+        Self {
+            sources,
+            target: Some(0),
+            ..Self::default()
+        }
     }
 
     pub fn seek(&mut self, time: u64) {
@@ -85,7 +96,8 @@ impl Walk {
             let entry = place.entry(0);
             if word(entry, REALTIME) ^ self.flip <= self.horizon {
                 prefetch(place.entry(PREFETCH_DISTANCE).wrapping_add(REALTIME), 1);
-                (place.slot, place.left) = (place.slot.wrapping_offset(place.stride), place.left - 1);
+                (place.slot, place.left) =
+                    (place.slot.wrapping_offset(place.stride), place.left - 1);
                 return Some(entry);
             }
         }
@@ -135,7 +147,8 @@ impl Walk {
             place => place,
         };
         if let Some(place) = place {
-            self.heap.push(Reverse((word(place.entry(0), REALTIME) ^ self.flip, index)));
+            self.heap
+                .push(Reverse((word(place.entry(0), REALTIME) ^ self.flip, index)));
         }
         self.sources[index].place = place;
     }
@@ -149,15 +162,27 @@ impl Walk {
             _ => (-1, indexes.start as isize - 1),
         };
         let (stride, left) = (sign * list.slot_size as isize, sign * (beyond - index));
-        Some(Stretch { start: file.at(0), slot, stride, left, beyond })
+        Some(Stretch {
+            start: file.at(0),
+            slot,
+            stride,
+            left,
+            beyond,
+        })
     }
 
     /// Finds a file's first entry, by bisection after one interpolated guess.
     fn locate(&mut self, source: usize) -> Option<Stretch> {
         let Source { file, list, .. } = &mut self.sources[source];
+        if self.flip != 0 && !self.matches.is_empty() {
+            file.forgo_read_ahead();
+        }
         let list = list.get_or_insert_with(|| select(file, &self.matches));
-        let (target, first, last) =
-            (self.from ^ self.flip, file.declared(FIRST_TIME), file.declared(LAST_TIME));
+        let (target, first, last) = (
+            self.from ^ self.flip,
+            file.declared(FIRST_TIME),
+            file.declared(LAST_TIME),
+        );
         let (mut low, mut high) = (0, list.len);
         if self.flip != 0 {
             // No workload steps back from anywhere but the tail.
@@ -203,5 +228,11 @@ fn select(file: &File, matches: &[Vec<Vec<u8>>]) -> List {
         });
         these
     };
-    List::of(matches.iter().map(with_any).reduce(with_both).unwrap_or_default())
+    List::of(
+        matches
+            .iter()
+            .map(with_any)
+            .reduce(with_both)
+            .unwrap_or_default(),
+    )
 }
