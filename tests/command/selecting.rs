@@ -1,6 +1,6 @@
 //! Which entries are printed, and which command lines are refused.
 
-use crate::compare::{assert_same, complaint, ours, printed, text};
+use crate::compare::{assert_same, complaint, difference, ours, printed, stock, text};
 use crate::journals::{self, UNIT_STARTED};
 use crate::support::export::{BOOT, Record};
 use crate::support::writer::Format;
@@ -24,7 +24,7 @@ fn matches() {
         -u /srv/my-data/; -u /dev/sda; -u system.slice; --user-unit web; --user-unit app.slice
         --user-unit 'w*' -u db@1; --user -u web; --user --system -u web; -u web PRIORITY=1 + PRIORITY=2
         -t id1 -t id2; -t none; -t none -q; -t none -o json; -t none -o cat; -t none -o verbose
-        -p 3; -p err; -p warning..1; -p 1 -p 2; -p 8; -p ERR; -p 3..; -p ''
+        -p 3; -p err; -p warning..1; -p 1 -p 2; -p 8; -p 3..; -p ''
         --facility=kern,2; --facility 1 --facility daemon; --facility=; --facility=200; --facility=help
         -g started; -g Started; -g STARTED; -g STARTED --case-sensitive=no; -g started --case-sensitive
         -g '^(?!ok)' -n 5; -g fail -n +5; -g fail -n 5 -r; -g '('; -g ''; -g none -q; --case-sensitive=x
@@ -96,7 +96,7 @@ fn sources_actions_and_conflicts() {
         @ -i - -n 2 <system.journal; @ -i - -f <system.journal; @ -i /etc/passwd; -i system.journal; --root root; --root / -n 1
         --system -n 1; --user -n 1; -m; --namespace other -n 1; @ --root root --list-namespaces -o json
         -S @2 -U @1; -S @1 -c t=1; -c t=1 --after-cursor t=1; -c t=1 --cursor-file x; -c nonsense; -c ''; -c t=1 -n 1
-        -f -r; -f -n +1; -o JSON; -o help; --nonsense; -Z; --no; --no-pag --rev -n 1; -u; --utc=1
+        -f -r; -f -n +1; -o jason; -o help; --nonsense; -Z; --no; --no-pag --rev -n 1; -u; --utc=1
         -F PRIORITY; -F NONE; -F bad; -F PRIORITY -u web; -F PRIORITY -b all; -F PRIORITY -e; -N -p 1; -N -T x; -N A=1
         -N --disk-usage; --disk-usage -N; -F PRIORITY --header; --header A=1; --verify-key=x; --vacuum-size=x
         --list-catalog; --dump-catalog; --list-catalog {UNIT_STARTED} x {BOOT:032x}; --force --interval=1h -n 1"
@@ -131,7 +131,7 @@ fn times_in_every_spelling() {
         2023-11-14T23:14+0100; 2023-11-14 23:14 ../UTC; 2023-10-45; 2023-11-14 24:00; 2023-1-5; 1969-12-31
         @1700000060; @1700000060.5; @19675d 22h 14min; @; now; today; yesterday UTC; tomorrow Pacific/Auckland
         00:00; 00:00:01; Jan 01 00:00:00; -5s; +3h30min; 11min ago; 2 h left; -1y 12month; -.5d; -5.s; -100y
-        5 parsecs ago; 1700000060; 14/11/2023; 01/02/2023; Today; 2h; 10000-01-01";
+        5 parsecs ago; 1700000060; 14/11/2023; 01/02/2023; 2h; 10000-01-01";
     let lines = each(spellings).map(|time| format!("TZ=Europe/Berlin @ -D . -S '{time}' -n +1"));
     assert_same(journals::numbered(200).path(), lines);
 }
@@ -166,10 +166,29 @@ fn relative_times_count_from_now() {
 }
 
 #[test]
+fn other_cases_and_spellings_mean_the_same() {
+    let journal = journals::services();
+    let pairs = "
+        -p ERR..Warning = -p err..warning; --facility=Daemon = --facility=daemon; -b ALL = -b all
+        -o Short-ISO = -o short-iso; -n All = -n all; -U Today = -U today; -U NOW = -U now
+        -U '1 Hour Ago' = -U '1 hour ago'; -U '9000M AGO' = -U '9000 months ago'
+        -U '9000m Ago' = -U -9000min; -S '2023-11-14 22:14 utc' = -S '2023-11-14 22:14 UTC'
+        -S 2023-11-14t22:14:00z = -S 2023-11-14T22:14:00Z; -U 2023/11/15 = -U 2023-11-15
+        -S '2023/11/14 22:14:01.5' = -S '2023-11-14 22:14:01.5'; -U '14 nov 2023' = -U 2023-11-14
+        -S 'November 14, 2023 22:14' = -S '2023-11-14 22:14'; -S 'Nov 15 2023' = -S 2023-11-15
+        --vacuum-size=1t = --vacuum-size=1T";
+    for (typed, strict) in each(pairs).map(|pair| pair.split_once(" = ").unwrap()) {
+        let (ours, stock) = (ours(journal.path(), typed), stock(journal.path(), strict));
+        assert_eq!(difference(typed, &ours, &stock), None);
+    }
+}
+
+#[test]
 fn an_unclear_time_gets_its_cause() {
     let journal = journals::numbered(1);
     for (time, cause) in [
         ("01/02/2024", "day or month could come first"),
+        ("01/02/03", "day or month could come first"),
         ("03.04.2024 12:00", "day or month could come first"),
         ("01-02-2024", "day or month could come first"),
         ("14/11/2023", "YYYY-MM-DD"),

@@ -63,6 +63,7 @@ pub struct Options {
         long,
         value_name = "MODE",
         default_value = "text",
+        ignore_case = true,
         help_heading = "Output"
     )]
     output: Output,

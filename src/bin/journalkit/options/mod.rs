@@ -102,7 +102,7 @@ pub struct PositionArgs {
 #[command(next_help_heading = "Output")]
 pub struct OutputArgs {
     /// short, short-iso, verbose, json, export, cat...; "help" lists all
-    #[arg(short, long, value_name = "MODE", value_parser = mode_names(), hide_possible_values = true)]
+    #[arg(short, long, value_name = "MODE", value_parser = mode_names(), ignore_case = true, hide_possible_values = true)]
     output: Vec<String>,
     /// Only these fields, in the verbose, export, JSON and cat modes
     #[arg(
@@ -227,7 +227,7 @@ impl Lines {
     pub fn parse(text: &str) -> Result<Self, &'static str> {
         let count = |text| u64::try_from(values::integer::<i32>(text)?).or(Err("it is negative"));
         match text.strip_prefix('+') {
-            _ if text == "all" => Ok(Self::All),
+            _ if text.eq_ignore_ascii_case("all") => Ok(Self::All),
             Some(text) => count(text).map(Self::First),
             None => count(text).map(Self::Last),
         }
@@ -236,7 +236,11 @@ impl Lines {
 
 impl OutputArgs {
     fn modes(&self) -> impl Iterator<Item = Mode> {
-        let named = |name: &String| Mode::NAMED.into_iter().find(|(known, _)| known == name);
+        let named = |name: &String| {
+            Mode::NAMED
+                .into_iter()
+                .find(|(known, _)| known.eq_ignore_ascii_case(name))
+        };
         self.output.iter().filter_map(named).map(|(_, mode)| mode)
     }
 

@@ -14,7 +14,11 @@ const PAGER_END_LINES: u64 = 1000;
 impl Options {
     /// Fills in what the options imply, refuses what contradicts, and says what is to be done.
     pub fn settle(&mut self, parsed: &ArgMatches) -> Result<Action> {
-        let asks_for_help = |values: &[String]| values.iter().any(|value| value == "help");
+        let asks_for_help = |values: &[String]| {
+            values
+                .iter()
+                .any(|value| value.eq_ignore_ascii_case("help"))
+        };
         if asks_for_help(&self.output.output) {
             return Ok(Action::Modes);
         } else if asks_for_help(&self.query.matches.facility) {

@@ -37,19 +37,23 @@ const WEEKDAYS: [&str; 7] = [
 ];
 
 /// What is left out is taken from midnight today. A fraction may follow seconds.
-const PATTERNS: [&str; 11] = [
-    "%y-%m-%d %H:%M:%S",
-    "%Y-%m-%d %H:%M:%S",
+const PATTERNS: [&str; 5] = [
     "%Y-%m-%dT%H:%M:%S",
-    "%b %d %H:%M:%S",
-    "%y-%m-%d %H:%M",
-    "%Y-%m-%d %H:%M",
     "%Y-%m-%dT%H:%M",
-    "%y-%m-%d",
-    "%Y-%m-%d",
+    "%b %d %H:%M:%S",
     "%H:%M:%S",
     "%H:%M",
 ];
+/// Each of these may come with each of [`TIMES`]. journalctl knows the first two.
+const DATES: [&str; 6] = [
+    "%y-%m-%d",
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%d %b %Y",
+    "%b %d %Y",
+    "%b %d, %Y",
+];
+const TIMES: [&str; 3] = [" %H:%M:%S", " %H:%M", ""];
 
 const OUT_OF_RANGE: &str = "it is not between 1970 and 9999";
 
@@ -103,16 +107,24 @@ pub fn span_text(mut span: u64, decimals: u32) -> String {
 /// A point in time, in microseconds since the epoch.
 pub fn timestamp(text: &str) -> Result<u64, String> {
     let text = text.trim_ascii();
+    let before = |word| {
+        let (rest, last) = text.rsplit_once(' ')?;
+        last.eq_ignore_ascii_case(word).then_some(rest)
+    };
     let time = if let Some(seconds) = text.strip_prefix('@') {
         return Ok(span(seconds).or(Err("after @ come the seconds since 1970"))?);
-    } else if text == "now" {
+    } else if text.eq_ignore_ascii_case("now") {
         Some(now())
-    } else if let Some(ahead) = text.strip_prefix('+').or(text.strip_suffix(" left")) {
+    } else if let Some(ahead) = text.strip_prefix('+').or(before("left")) {
         now().checked_add(span(ahead)?)
-    } else if let Some(back) = text.strip_prefix('-').or(text.strip_suffix(" ago")) {
+    } else if let Some(back) = text.strip_prefix('-').or(before("ago")) {
         now().checked_sub(span(back)?)
     } else {
-        Some(with_zone(text)?)
+        // The names of zones mix cases, but `T`, `Z`, `UTC` and abbreviations are capitals.
+        Some(
+            with_zone(text)
+                .or_else(|cause| with_zone(&text.to_ascii_uppercase()).or(Err(cause)))?,
+        )
     };
     Ok(time.filter(|&time| time <= LATEST).ok_or(OUT_OF_RANGE)?)
 }
@@ -194,6 +206,14 @@ fn fraction(text: &str) -> Option<u64> {
         .then_some((tenths + 5) / 10)
 }
 
+fn patterns() -> impl Iterator<Item = String> {
+    let with_times = |date| TIMES.map(|time| [date, time].concat());
+    PATTERNS
+        .map(String::from)
+        .into_iter()
+        .chain(DATES.into_iter().flat_map(with_times))
+}
+
 fn civil(text: &str, zone: Zone) -> Result<u64, String> {
     let (utc, east, is_summer) = match zone {
         Zone::Local(is_summer) => (false, 0, is_summer),
@@ -204,7 +224,7 @@ fn civil(text: &str, zone: Zone) -> Result<u64, String> {
     let (named_day, date) = weekday(text);
     let (parts, micros) = match ["yesterday", "today", "tomorrow"]
         .iter()
-        .position(|&word| word == text)
+        .position(|word| word.eq_ignore_ascii_case(text))
     {
         Some(index) => (
             libc::tm {
@@ -213,11 +233,13 @@ fn civil(text: &str, zone: Zone) -> Result<u64, String> {
             },
             0,
         ),
-        None => (PATTERNS.iter())
-            .find_map(|pattern| match scan(date, pattern, today)? {
+        None => patterns()
+            .find_map(|pattern| match scan(date, &pattern, today)? {
                 (parts, "") => Some((parts, 0)),
                 (parts, rest) => Some((parts, fraction(rest).filter(|_| pattern.ends_with('S'))?)),
             })
+            // `%Y` also takes the `01` of `01/02/03`.
+            .filter(|(parts, _)| parts.tm_year + 1900 >= 1000)
             .ok_or_else(|| diagnose(date))?,
     };
     if named_day.is_some_and(|day| day as i32 != parts.tm_wday) {
@@ -247,7 +269,7 @@ fn warn_if_unclear(text: &str, parts: libc::tm, time: u64) {
         && fits(seconds)
     {
         "is ambiguous, since the clocks went back"
-    } else if !fits(seconds) && text.contains(['-', ':']) {
+    } else if !fits(seconds) && text.contains(|c: char| c.is_ascii_digit()) {
         "does not exist in this time zone"
     } else {
         return;

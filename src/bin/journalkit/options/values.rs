@@ -39,6 +39,16 @@ pub fn boolean(text: &str) -> Result<bool, &'static str> {
     }
 }
 
+/// Case matters only where two units differ by it, as `m` and `M` do.
+fn unit_named(name: &str, units: &[(&[&str], u64)]) -> Option<u64> {
+    let find = |fits: fn(&str, &str) -> bool| {
+        units
+            .iter()
+            .find(|(names, _)| names.iter().any(|known| fits(known, name)))
+    };
+    Some(find(str::eq).or_else(|| find(str::eq_ignore_ascii_case))?.1)
+}
+
 /// The sum of terms such as `1h 2.5min`. `units` has each unit's spellings and its worth.
 pub fn quantity(text: &str, units: &[(&[&str], u64)], default_unit: u64) -> Option<u64> {
     fn digits(text: &str) -> (&str, &str) {
@@ -62,7 +72,7 @@ pub fn quantity(text: &str, units: &[(&[&str], u64)], default_unit: u64) -> Opti
         let unit = match name {
             "" if after.starts_with(|c: char| !c.is_ascii_whitespace()) => return None,
             "" => default_unit,
-            _ => units.iter().find(|(names, _)| names.contains(&name))?.1,
+            _ => unit_named(name, units)?,
         };
         let fraction = &fraction[..fraction.len().min(18)];
         let scaled: u128 = [whole, fraction].concat().parse().ok()?;
@@ -88,7 +98,10 @@ pub fn size(text: &str) -> Result<u64, &'static str> {
 
 fn name_or_number(text: &str, names: &[&str], last: usize) -> Option<usize> {
     let number = || integer(text).ok().filter(|&number| number <= last);
-    names.iter().position(|&name| name == text).or_else(number)
+    names
+        .iter()
+        .position(|name| name.eq_ignore_ascii_case(text))
+        .or_else(number)
 }
 
 /// A level, which includes all more urgent ones, or a range in either order.

@@ -25,7 +25,7 @@ impl Choice {
 
     pub fn parse(text: &str) -> Result<Self, &'static str> {
         let choice = match text.split_at_checked(32) {
-            _ if text == "all" => Some(Self::All),
+            _ if text.eq_ignore_ascii_case("all") => Some(Self::All),
             None => values::integer(text)
                 .ok()
                 .map(|offset| Self::One(None, offset)),
