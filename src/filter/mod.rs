@@ -164,6 +164,14 @@ impl Filter {
         ))
     }
 
+    pub(crate) fn has_negation(&self) -> bool {
+        match &self.0 {
+            Node::Field { .. } => false,
+            Node::Not(_) => true,
+            Node::All(parts) | Node::Any(parts) => parts.iter().any(Self::has_negation),
+        }
+    }
+
     /// Whether the entry loaded into `row` passes, judged by its own items.
     pub(crate) fn accepts(&self, file: &JournalFile, row: &mut Row) -> Result<bool> {
         let (parts, decisive) = match &self.0 {

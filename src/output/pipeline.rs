@@ -53,6 +53,7 @@ impl Default for Walk<'_> {
 struct Source<'a> {
     reader: &'a mut Reader,
     walk: Walk<'a>,
+    until: u64,
     is_over: bool,
     previous_boot: Option<Id128>,
     last_cursor: Option<Cursor>,
@@ -67,6 +68,11 @@ impl Source<'_> {
             || self.walk.stop.is_some_and(|stop| stop.load(Relaxed))
             || !(std::mem::take(&mut self.walk.includes_current)
                 || self.reader.step(self.walk.direction)?);
+        if !self.is_over && self.until != u64::MAX && self.reader.get_realtime_usec()? > self.until
+        {
+            self.reader.put_back()?;
+            self.is_over = true;
+        }
         Ok(!self.is_over)
     }
 
@@ -245,9 +251,22 @@ impl Formatter {
         walk: Walk,
         out: &mut (dyn Write + Send),
     ) -> Result<u64> {
+        self.print_until(reader, walk, u64::MAX, out)
+    }
+
+    /// As [`Self::print`], but it ends before the first entry whose realtime is past `until`. The
+    /// reader's next step gives that entry.
+    pub fn print_until(
+        &mut self,
+        reader: &mut Reader,
+        walk: Walk,
+        until: u64,
+        out: &mut (dyn Write + Send),
+    ) -> Result<u64> {
         let mut source = Source {
             reader,
             walk,
+            until,
             is_over: false,
             previous_boot: None,
             last_cursor: None,

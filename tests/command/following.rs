@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::compare::{OURS, command, complaint, printed, stock};
 use crate::journals;
-use crate::support::export::Record;
+use crate::support::export::{BOOT, EPOCH, Record, SECOND};
 use crate::support::process;
 use crate::support::writer::Format;
 
@@ -182,6 +182,97 @@ fn a_cursor_file_loses_nothing_at_the_end_of_a_window() {
         ["-n +0", "--count -n +0", "-U @1700000001", "-n 0", ""].map(run),
         ["", "0\n", "0\n1\n", "", "2\n3\n"]
     );
+}
+
+#[test]
+fn a_cursor_file_loses_nothing_where_the_clock_went_back() {
+    let record = |(index, second): (u64, u64)| {
+        Record::new(EPOCH + second * SECOND, index + 1, BOOT).with("INDEX", second.to_string())
+    };
+    let journal = journals::written(
+        Format::TINY,
+        (0..).zip([10, 20, 50, 60, 25, 80]).map(record),
+    );
+    let run = |(file, line): (&str, &str)| {
+        printed(
+            journal.path(),
+            &format!("--cursor-file {file} {INDEXES} {line}"),
+        )
+        .replace('\n', " ")
+    };
+    let (until_30, until_55) = ("-U @1700000030", "-U @1700000055");
+    assert_eq!(
+        [until_30, until_30, until_55, ""].map(|line| run(("state", line))),
+        ["10 20 ", "", "50 ", "60 25 80 "]
+    );
+    assert_eq!(
+        ["-n 2 -U @1700000030", ""].map(|line| run(("other", line))),
+        ["20 ", "50 60 25 80 "]
+    );
+}
+
+/// Appends to the file of `machine` an entry that was logged at `second`, which is its index.
+fn arrive(directory: &Path, machine: u128, second: u64) {
+    let record = Record::new(EPOCH + second * SECOND, second, machine)
+        .with("INDEX", second.to_string())
+        .with("_MACHINE_ID", format!("{machine:032x}"))
+        .with("PARITY", (second % 2).to_string());
+    Format::TINY.write(&directory.join(format!("{machine}.journal")), [record]);
+}
+
+#[test]
+fn a_cursor_file_neither_loses_nor_repeats_a_lagging_machines_entries() {
+    let directory = tempfile::tempdir().unwrap();
+    let (directory, line) = (
+        directory.path(),
+        format!("--cursor-file state -m {INDEXES}"),
+    );
+    arrive(directory, 1, 100);
+    let (mut child, mut lines) = start(directory, &format!("-f {line}"));
+    expect(&mut lines, [100]);
+    arrive(directory, 2, 5);
+    expect(&mut lines, [5]);
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    assert!(lines.next().is_none() && child.wait().unwrap().success());
+    let run = |more: &str| printed(directory, &format!("{line} {more}"));
+    assert_eq!(run(""), "");
+
+    arrive(directory, 1, 101);
+    assert_eq!(run(""), "101\n");
+    for (machine, second) in [(2, 6), (3, 7), (2, 8), (1, 102)] {
+        arrive(directory, machine, second);
+    }
+    assert_eq!(
+        ["-n +1", "-U @1700000007", "", ""].map(run),
+        ["6\n", "7\n", "8\n102\n", ""]
+    );
+    let cursor = fs::read_to_string(directory.join("state")).unwrap();
+    assert_eq!(run("--show-cursor"), format!("-- cursor: {cursor}"));
+    assert_eq!(stock(directory, "--cursor-file state -q").stdout, b"");
+}
+
+#[test]
+fn a_checkpoint_counts_only_with_its_cursor_and_its_matches() {
+    let directory = tempfile::tempdir().unwrap();
+    let (directory, line) = (directory.path(), format!("--cursor-file state {INDEXES}"));
+    for (machine, second) in [(1, 1), (2, 2), (1, 3)] {
+        arrive(directory, machine, second);
+    }
+    let run = |more: &str| printed(directory, &format!("{line} {more}"));
+    assert_eq!(["PARITY=0", ""].map(run), ["2\n", "3\n"]);
+    fs::remove_file(directory.join("state")).unwrap();
+    assert_eq!(run("-n +1 PARITY=1"), "1\n");
+
+    let companion = directory.join("state.checkpoint");
+    let text = fs::read_to_string(&companion).unwrap();
+    assert_eq!(text.lines().nth(1), Some("matches \"PARITY=1\""));
+    fs::write(&companion, &text[..text.len() - 5]).unwrap();
+    let cause = complaint(directory, &format!("{line} PARITY=1"));
+    assert!(cause.contains("state.checkpoint") && cause.contains("cut short"));
+    fs::write(&companion, text.replace('\n', "\r\n")).unwrap();
+    arrive(directory, 3, 0);
+    arrive(directory, 3, 1);
+    assert_eq!(run("PARITY=1"), "1\n3\n");
 }
 
 #[test]

@@ -195,12 +195,15 @@ struct Promises {
     once: bool,
     /// Where stock has no one order, ours mirrors itself backwards.
     mirror: bool,
+    /// Stock continues as the straight read does after a cursor whose entry is not selected.
+    unselected_cursors: bool,
     same_result: fn(&Call) -> bool,
 }
 
 const EVERYTHING: Promises = Promises {
     once: true,
     mirror: true,
+    unselected_cursors: true,
     same_result: |_| true,
 };
 
@@ -254,8 +257,14 @@ fn compare(directory: &Path, rng: &mut Rng, promises: Promises, what: &str) -> b
     if stock != backwards {
         return false;
     }
-    for _ in 0..30 {
-        let calls = std::iter::repeat_with(|| Call::random(rng, &stock));
+    for round in 0..30 {
+        let suits_round = |call: &Call| match call {
+            _ if promises.unselected_cursors => true,
+            Call::Match(_) => round % 2 == 0,
+            Call::Text("seek_cursor", _) => round % 2 == 1,
+            _ => true,
+        };
+        let calls = std::iter::repeat_with(|| Call::random(rng, &stock)).filter(suits_round);
         compare_calls(
             &files,
             calls.filter(promises.same_result).take(60).collect(),
@@ -313,6 +322,7 @@ fn generated_sets() {
         let promises = Promises {
             once: !scenario.may_repeat_entries(),
             mirror: scenario.clock == Clock::Steady,
+            unselected_cursors: scenario.clock == Clock::Steady,
             same_result: match scenario.clock {
                 // What a binary search finds in unsorted times depends on where it probes.
                 Clock::StepsAnywhere => |call| {

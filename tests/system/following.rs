@@ -321,6 +321,23 @@ fn an_entry_caught_half_linked_still_matches() {
 }
 
 #[test]
+fn an_entry_left_half_linked_does_not_pass_a_negation() {
+    on_each_api(|api, site| {
+        site.append("a.journal", 0..31);
+        Image::edit(&site.path("a.journal"), |image| {
+            damage::unlink_last_posting(image, "PRIORITY=6");
+            image.set_state(State::Archived);
+        });
+        let mut reader = site.follow(api);
+        reader.add(&Condition::IsNot("PRIORITY=6".into()));
+        assert_eq!(
+            news(&mut reader),
+            Vec::from_iter((0..31).filter(|index| index % 8 != 6))
+        );
+    });
+}
+
+#[test]
 fn an_entry_is_not_delivered_before_it_is_counted() {
     on_each_api(|api, site| {
         site.append("a.journal", 0..10);

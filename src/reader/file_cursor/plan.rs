@@ -185,7 +185,10 @@ impl FileCursor {
         let may_match = matcher
             .as_ref()
             .is_some_and(|ahead| !ahead.matcher.lacks_its_values());
-        let half_linked = may_match && !self.file.is_settled();
+        // A file that fills up leaves its last entry half linked for good. journald writes it again, so a
+        // match may miss it as libsystemd's does, but a negation must not let it through.
+        let half_linked =
+            may_match && (filter.is_some_and(Filter::has_negation) || !self.file.is_settled());
         let indexed = self.entries.list.len().saturating_sub(half_linked.into());
         let fringe = match self.fringe_after(indexed)? {
             END if half_linked => START + 2,

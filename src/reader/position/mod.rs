@@ -4,6 +4,7 @@ mod replay;
 mod seek;
 mod step;
 mod survey;
+mod unselected;
 
 use super::file_cursor::FileCursor;
 use super::file_cursor::locate::prefetch_searches;
@@ -12,6 +13,7 @@ use super::{Checkpoint, Cursor, Reader};
 use crate::format::EntryObject;
 use crate::{Direction, Id128, Result};
 use replay::Milestones;
+use unselected::Unselected;
 
 /// The serial and entry count of each file, when the tail was sought.
 pub(super) type Counts = Vec<(u64, u64)>;
@@ -97,8 +99,8 @@ pub(super) struct Position {
     is_straight: bool,
     /// The anchor is the one step back from the tail, which is how most followers start.
     pub behind_tail: Option<Counts>,
-    /// A follower has sought the entry that it was on, which is the anchor. The next step gives it
-    /// again, and every file keeps its progress.
+    /// The anchor's entry was put back, or a follower has sought it. The next step gives it again, and
+    /// every file keeps its progress.
     pub repeats: Option<Cursor>,
     pub survey: Survey,
 }
@@ -109,6 +111,7 @@ pub(super) struct Survey {
     has_cycle: Option<bool>,
     searches_are_exact: Option<bool>,
     milestones: Option<Milestones>,
+    unselected: Option<Box<Unselected>>,
     /// A straight read in this direction was left by a seek, and is still just past the reader's entry.
     pub parked: Option<Direction>,
 }
@@ -190,13 +193,12 @@ impl Reader {
             .get_or_insert_with(|| survey::has_cycle(&mut self.merge))
     }
 
-    fn milestones(survey: &mut Survey, direction: Direction, files: usize) -> &mut Milestones {
-        survey
-            .milestones
-            .take_if(|known| known.direction() != direction);
-        survey
-            .milestones
-            .get_or_insert_with(|| Milestones::new(direction, files))
+    fn searches_are_exact(&mut self) -> Result<bool> {
+        let are_exact = match self.position.survey.searches_are_exact {
+            Some(known) => known,
+            None => survey::searches_are_exact(&mut self.merge)?,
+        };
+        Ok(*self.position.survey.searches_are_exact.insert(are_exact))
     }
 
     /// Where offers can beat each other in a circle, only the forward read has an order. Going
@@ -210,8 +212,8 @@ impl Reader {
         if !self.has_cycle() {
             return Ok(false);
         }
-        let milestones = Self::milestones(
-            &mut self.position.survey,
+        let milestones = Milestones::along(
+            &mut self.position.survey.milestones,
             Direction::Forward,
             self.merge.cursors.len(),
         );
@@ -241,18 +243,20 @@ impl Reader {
     pub(super) fn place_of_anchor(&self) -> Option<Place> {
         match self.position.anchor {
             Anchor::Passed(place) => Some(place),
-            Anchor::Current => {
-                let cursor = &self.merge.cursors[self.slot];
-                Some(Place {
-                    serial: cursor.file.serial(),
-                    series: cursor.file.header().seqnum_id,
-                    entry: EntryObject {
-                        seqnum: cursor.ordering_seqnum(&self.entry),
-                        ..self.entry
-                    },
-                })
-            }
+            Anchor::Current => Some(self.place_of(self.slot, &self.entry)),
             _ => None,
+        }
+    }
+
+    fn place_of(&self, slot: usize, entry: &EntryObject) -> Place {
+        let cursor = &self.merge.cursors[slot];
+        Place {
+            serial: cursor.file.serial(),
+            series: cursor.file.header().seqnum_id,
+            entry: EntryObject {
+                seqnum: cursor.ordering_seqnum(entry),
+                ..*entry
+            },
         }
     }
 
@@ -354,17 +358,13 @@ impl Reader {
         let Ok(slot) = self.slot_of(place.serial) else {
             return Ok(false);
         };
-        if was_resumed && self.position.survey.searches_are_exact.is_none() {
-            self.position.survey.searches_are_exact =
-                Some(survey::searches_are_exact(&mut self.merge)?);
-        }
-        let is_needed = was_resumed && self.position.survey.searches_are_exact == Some(false)
+        let is_needed = was_resumed && !self.searches_are_exact()?
             || direction == Direction::Forward && self.has_cycle();
         if !is_needed {
             return Ok(false);
         }
-        let milestones = Self::milestones(
-            &mut self.position.survey,
+        let milestones = Milestones::along(
+            &mut self.position.survey.milestones,
             direction,
             self.merge.cursors.len(),
         );

@@ -8,6 +8,27 @@ use crate::file::{Direction, END, START};
 use crate::format::EntryObject;
 use crate::reader::merge::Merge;
 
+/// Has each file go on from its `frontier` in a straight read.
+pub(super) fn place_at(
+    merge: &mut Merge,
+    direction: Direction,
+    frontier: impl Fn(usize) -> u64,
+) -> Result<()> {
+    merge.start_at_point(direction, |slot, cursor, _| {
+        cursor.restart(direction);
+        match frontier(slot) {
+            END => {
+                cursor.skip_to_end();
+                Ok(None)
+            }
+            frontier => {
+                cursor.jump(frontier);
+                cursor.advance()
+            }
+        }
+    })
+}
+
 /// Points of one straight read: each holds the frontier of every file.
 pub(super) struct Milestones {
     direction: Direction,
@@ -17,17 +38,19 @@ pub(super) struct Milestones {
 }
 
 impl Milestones {
-    pub fn new(direction: Direction, files: usize) -> Self {
+    /// The `known` milestones, or new ones if those are of the other direction.
+    pub fn along(known: &mut Option<Self>, direction: Direction, files: usize) -> &mut Self {
+        known.take_if(|known| known.direction != direction);
+        known.get_or_insert_with(|| Self::new(direction, files))
+    }
+
+    fn new(direction: Direction, files: usize) -> Self {
         Self {
             direction,
             frontiers: vec![vec![START + 1; files].into()],
             // Restoring a milestone costs a seek in every file, so shorter ones would save little.
             stretch: 32 + 2 * files,
         }
-    }
-
-    pub fn direction(&self) -> Direction {
-        self.direction
     }
 
     /// Leaves `merge` as the straight read is just after the entry at `stop`, a slot and an offset,
@@ -69,18 +92,8 @@ impl Milestones {
     }
 
     fn restore(&self, merge: &mut Merge, milestone: usize) -> Result<()> {
-        merge.start_at_point(self.direction, |slot, cursor, _| {
-            cursor.restart(self.direction);
-            match self.frontiers[milestone][slot] {
-                END => {
-                    cursor.skip_to_end();
-                    Ok(None)
-                }
-                frontier => {
-                    cursor.jump(frontier);
-                    cursor.advance()
-                }
-            }
+        place_at(merge, self.direction, |slot| {
+            self.frontiers[milestone][slot]
         })
     }
 

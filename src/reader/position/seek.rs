@@ -59,6 +59,13 @@ impl Reader {
         Ok(())
     }
 
+    /// Leaves the current entry, and has the next step give it again.
+    pub(crate) fn put_back(&mut self) -> Result<()> {
+        self.position.repeats = Some(self.get_cursor()?);
+        self.leave_entry();
+        Ok(())
+    }
+
     /// Selects the first entry at or beyond `cursor` along `direction`. False if there is none.
     ///
     /// ```

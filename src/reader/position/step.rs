@@ -99,10 +99,12 @@ impl Reader {
         if self.position.placement == Placement::Sought(direction) {
             self.finish_seek(direction)?;
         }
+        if self.position.placement != Placement::Placed(direction)
+            && let Some(stepped) = self.step_without_merge(direction)?
+        {
+            return Ok(stepped);
+        }
         if self.position.placement != Placement::Placed(direction) {
-            if let Some(stepped) = self.step_without_merge(direction)? {
-                return Ok(stepped);
-            }
             self.place(direction)?;
         }
         let is_seeking = matches!(self.position.anchor, Anchor::Target(_));
@@ -166,7 +168,7 @@ impl Reader {
         Ok(Some(false))
     }
 
-    /// Lands on the entry that `target` names, if it names one that is selected.
+    /// Lands on the entry that `target` names, if that is selected. If it is not, the files may be placed.
     fn resume(&mut self, target: &Cursor, direction: Direction) -> Result<Option<bool>> {
         let parked = self.position.survey.parked.take();
         let Some((series, seqnum)) = target.in_series() else {
@@ -181,16 +183,25 @@ impl Reader {
             self.position.placement = Placement::Placed(direction);
             return self.land(self.slot, self.entry).map(Some);
         }
+        let mut unselected = None;
         for (slot, cursor) in self.merge.cursors.iter_mut().enumerate() {
             if cursor.file.header().seqnum_id != series {
                 continue;
             }
-            if let Some((_, entry)) = cursor.find(target)?
-                && cursor.selects(&entry)?
-            {
+            let Some((_, entry)) = cursor.find(target)? else {
+                continue;
+            };
+            if cursor.selects(&entry)? {
                 self.position.placement = Placement::Resumed(direction);
                 return self.land(slot, entry).map(Some);
             }
+            // A cursor with parts left out is a place to search for.
+            if *target == Cursor::of(series, &entry) {
+                unselected.get_or_insert((slot, entry));
+            }
+        }
+        if let Some(found) = unselected {
+            self.resume_beyond(target, found, direction)?;
         }
         if direction == Direction::Forward && target.xor_hash.is_some() {
             self.report_gap_after(series, seqnum, self.files());

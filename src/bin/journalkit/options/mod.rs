@@ -11,7 +11,7 @@ pub mod time;
 pub mod values;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser};
@@ -262,6 +262,11 @@ impl PositionArgs {
             Lines::All => None,
             Lines::First(count) | Lines::Last(count) => Some(count),
         }
+    }
+
+    /// The cursor file of a run that goes forwards, and so promises no gap.
+    pub fn forward_cursor_file(&self) -> Option<&Path> {
+        self.cursor_file.as_deref().filter(|_| !self.reverse)
     }
 
     /// How many of `--cursor`, `--after-cursor` and `--cursor-file` were given.

@@ -27,6 +27,42 @@ impl MatchArgs {
             .collect()
     }
 
+    /// One line that is the same for the same options. It is stored, so its form must stay.
+    pub fn fingerprint(&self) -> String {
+        let typed = [
+            ("", &self.terms),
+            ("-u ", &self.unit),
+            ("--user-unit ", &self.user_unit),
+            ("-t ", &self.identifier),
+        ];
+        let mut words = vec!["matches".to_owned()];
+        for (option, values) in typed {
+            words.extend(
+                values
+                    .iter()
+                    .map(|value| format!("{option}\"{}\"", value.as_bytes().escape_ascii())),
+            );
+        }
+        words.extend(
+            self.priority
+                .iter()
+                .map(|levels| format!("-p {}..{}", levels.start(), levels.end())),
+        );
+        words.extend(
+            self.facility
+                .iter()
+                .map(|name| format!("--facility {name}")),
+        );
+        words.extend(self.dmesg.then(|| "-k".into()));
+        for (option, choice) in [("-b", self.boot), ("--invocation", self.invocation)] {
+            if let Some(Choice::One(id, offset)) = choice {
+                words.push(format!("{option} {}{offset:+}", id.unwrap_or_default()));
+            }
+        }
+        words.extend(self.last_invocation.then(|| "-I".into()));
+        words.join(" ")
+    }
+
     /// One filter for each option that stands for the values of one field.
     fn field_filters(&self) -> Result<Vec<Filter>> {
         let transports = self.dmesg.then(|| "kernel".into()).into_iter();

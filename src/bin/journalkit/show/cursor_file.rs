@@ -40,18 +40,20 @@ pub fn load(path: &Path) -> Result<Option<Cursor>> {
     read().with_context(|| format!("cannot read a cursor from {}", path.display()))
 }
 
-/// Replaces the file in one step, so that a crash leaves the old cursor or the new one.
 pub fn save(path: &Path, cursor: &Cursor) -> Result<()> {
-    let write = || {
-        let directory = std::path::absolute(path)?.with_file_name("");
-        let mut file = tempfile::Builder::new()
-            .permissions(PermissionsExt::from_mode(0o644))
-            .tempfile_in(directory)?;
-        file.write_all(format!("{cursor}\n").as_bytes())?;
-        file.as_file().sync_data()?;
-        file.persist(path)
-            .map(drop)
-            .map_err(|failure| failure.error)
-    };
-    write().with_context(|| format!("cannot save the cursor in {}", path.display()))
+    replace(path, &format!("{cursor}\n"))
+        .with_context(|| format!("cannot save the cursor in {}", path.display()))
+}
+
+/// Replaces the file in one step, so that a crash leaves the old text or the new one.
+pub fn replace(path: &Path, text: &str) -> std::io::Result<()> {
+    let directory = std::path::absolute(path)?.with_file_name("");
+    let mut file = tempfile::Builder::new()
+        .permissions(PermissionsExt::from_mode(0o644))
+        .tempfile_in(directory)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_data()?;
+    file.persist(path)
+        .map(drop)
+        .map_err(|failure| failure.error)
 }

@@ -1,10 +1,12 @@
 //! Prints entries, and follows.
 
+mod checkpoint_file;
 mod cursor_file;
 mod format;
 mod interruption;
 mod position;
 
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
@@ -57,6 +59,13 @@ impl<'a> Show<'a> {
         })
     }
 
+    fn write(&mut self, walk: Walk, out: &mut (dyn Write + Send)) -> Result<u64> {
+        let end = position::end(self.options);
+        Ok(self
+            .formatter
+            .print_until(&mut self.reader, walk, end, out)?)
+    }
+
     fn count(&mut self) -> Result<Shown<'a>> {
         let Options {
             search,
@@ -79,9 +88,7 @@ impl<'a> Show<'a> {
                 .min(position.limit().unwrap_or(u64::MAX));
         } else {
             shown.walk = self.start()?;
-            shown.count =
-                self.formatter
-                    .print(&mut self.reader, shown.walk, &mut std::io::sink())?;
+            shown.count = self.write(shown.walk, &mut std::io::sink())?;
         }
         print(format!("{}\n", shown.count))?;
         Ok(shown)
@@ -95,7 +102,7 @@ impl<'a> Show<'a> {
         if !terminal.is_attached {
             let _ = rustix::pipe::fcntl_setpipe_size(rustix::stdio::stdout(), PIPE_SIZE);
         }
-        let count = self.formatter.print(&mut self.reader, walk, &mut Output)?;
+        let count = self.write(walk, &mut Output)?;
         if let Some(interruption) = self.interruption.filter(|_| options.position.follow) {
             let onwards = Walk {
                 includes_current: false,
@@ -103,8 +110,7 @@ impl<'a> Show<'a> {
             };
             while interruption.wait(&mut self.reader)? {
                 self.reader.process()?;
-                self.formatter
-                    .print(&mut self.reader, onwards, &mut Output)?;
+                self.write(onwards, &mut Output)?;
             }
         } else if count == 0 && !options.output.quiet {
             print("-- No entries --\n")?;
@@ -125,11 +131,14 @@ impl<'a> Show<'a> {
         if let Some(path) = &options.position.cursor_file
             && let Some(cursor) = cursor.filter(|_| !is_unshown)
         {
+            checkpoint_file::save(options, &mut self.reader, &cursor)?;
             cursor_file::save(path, &cursor)?;
         }
         if options.output.show_cursor {
             let past = position::cursor_past_window(options, &mut self.reader, walk, *count)?;
-            if let Some(cursor) = past.or(cursor) {
+            // A run that went by a checkpoint and found nothing is on no entry.
+            let saved = || cursor_file::load(options.position.forward_cursor_file()?).ok()?;
+            if let Some(cursor) = past.or(cursor).or_else(saved) {
                 print(format!("-- cursor: {cursor}\n"))?;
             }
         }

@@ -4,9 +4,21 @@ use anyhow::{Context, Result};
 use journalkit::output::Walk;
 use journalkit::{Cursor, Direction, Reader};
 
-use super::cursor_file;
+use super::{checkpoint_file, cursor_file};
 use crate::options::{Lines, Options};
 use crate::query::rewind;
+
+/// The time past which the first entry ends the output. A window would step over such entries where
+/// the clock went back, and the saved cursor would leave them behind.
+pub fn end(options: &Options) -> u64 {
+    let saves_cursor = options.position.forward_cursor_file().is_some();
+    options
+        .query
+        .time
+        .until
+        .filter(|_| saves_cursor)
+        .unwrap_or(u64::MAX)
+}
 
 /// Moves to where the output starts, and says how it goes on from there.
 pub fn start(options: &Options, reader: &mut Reader) -> Result<Walk<'static>> {
@@ -19,7 +31,19 @@ pub fn start(options: &Options, reader: &mut Reader) -> Result<Walk<'static>> {
             .map(|text| cursor_file::parse(text).context("bad cursor"))
             .transpose()?,
     };
+    let checkpoint = cursor
+        .map(|cursor| checkpoint_file::load(options, &cursor))
+        .transpose()?;
+    let ends_at_time = end(options) != u64::MAX;
+    let starts_from_tail = cursor.is_none() && matches!(position.lines, Some(Lines::Last(_)));
+    if ends_at_time && !starts_from_tail {
+        reader.set_time_window(..);
+    }
     let includes_current = match (cursor, position.lines) {
+        _ if let Some(Some(checkpoint)) = checkpoint => {
+            reader.seek_checkpoint(checkpoint);
+            false
+        }
         (Some(cursor), _) => {
             let place = position
                 .cursor_file
@@ -39,6 +63,13 @@ pub fn start(options: &Options, reader: &mut Reader) -> Result<Walk<'static>> {
             reader.step(direction)?
         }
     };
+    if ends_at_time
+        && starts_from_tail
+        && let Ok(first) = reader.get_cursor()
+    {
+        reader.set_time_window(..);
+        reader.seek_cursor_direction(&first, direction)?;
+    }
     Ok(Walk {
         direction,
         includes_current,
