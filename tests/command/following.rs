@@ -252,6 +252,39 @@ fn a_cursor_file_neither_loses_nor_repeats_a_lagging_machines_entries() {
 }
 
 #[test]
+fn a_cursor_file_that_is_put_back_still_has_its_checkpoint() {
+    let directory = tempfile::tempdir().unwrap();
+    let directory = directory.path();
+    let run = |matches: &str| {
+        printed(
+            directory,
+            &format!("--cursor-file state -m {INDEXES} {matches}"),
+        )
+    };
+    arrive(directory, 1, 100);
+    assert_eq!(run("PARITY=0 PARITY=1"), "100\n");
+    let saved = fs::read(directory.join("state")).unwrap();
+    arrive(directory, 2, 5);
+    assert_eq!(run("PARITY=1 PARITY=0"), "5\n");
+    fs::write(directory.join("state"), saved).unwrap();
+    arrive(directory, 2, 6);
+    assert_eq!(run("PARITY=0 PARITY=1"), "5\n6\n");
+}
+
+#[test]
+fn following_from_a_cursor_begins_with_the_end_of_the_boot_before() {
+    let record =
+        |index, boot| Record::new(EPOCH + index, index, boot).with("INDEX", index.to_string());
+    let journal = journals::written(Format::TINY, [record(1, 1), record(2, 1), record(3, 2)]);
+    printed(journal.path(), "--cursor-file state -n +1");
+    let (mut child, mut lines) =
+        start(journal.path(), &format!("-f --cursor-file state {INDEXES}"));
+    expect(&mut lines, [2, 3]);
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    assert!(lines.next().is_none() && child.wait().unwrap().success());
+}
+
+#[test]
 fn a_checkpoint_counts_only_with_its_cursor_and_its_matches() {
     let directory = tempfile::tempdir().unwrap();
     let (directory, line) = (directory.path(), format!("--cursor-file state {INDEXES}"));
@@ -266,7 +299,7 @@ fn a_checkpoint_counts_only_with_its_cursor_and_its_matches() {
     let companion = directory.join("state.checkpoint");
     let text = fs::read_to_string(&companion).unwrap();
     assert_eq!(text.lines().nth(1), Some("matches \"PARITY=1\""));
-    fs::write(&companion, &text[..text.len() - 5]).unwrap();
+    fs::write(&companion, &text[..text.find(',').unwrap()]).unwrap();
     let cause = complaint(directory, &format!("{line} PARITY=1"));
     assert!(cause.contains("state.checkpoint") && cause.contains("cut short"));
     fs::write(&companion, text.replace('\n', "\r\n")).unwrap();

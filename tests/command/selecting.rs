@@ -171,7 +171,7 @@ fn other_cases_and_spellings_mean_the_same() {
     let pairs = "
         -p ERR..Warning = -p err..warning; --facility=Daemon = --facility=daemon; -b ALL = -b all
         -o Short-ISO = -o short-iso; -n All = -n all; -U Today = -U today; -U NOW = -U now
-        -U '1 Hour Ago' = -U '1 hour ago'; -U '9000M AGO' = -U '9000 months ago'
+        -U '1 Hour Ago' = -U '1 hour ago'; -U '90M ago' = -U '90 months ago'
         -U '9000m Ago' = -U -9000min; -S '2023-11-14 22:14 utc' = -S '2023-11-14 22:14 UTC'
         -S 2023-11-14t22:14:00z = -S 2023-11-14T22:14:00Z; -U 2023/11/15 = -U 2023-11-15
         -S '2023/11/14 22:14:01.5' = -S '2023-11-14 22:14:01.5'; -U '14 nov 2023' = -U 2023-11-14
@@ -189,6 +189,8 @@ fn an_unclear_time_gets_its_cause() {
     for (time, cause) in [
         ("01/02/2024", "day or month could come first"),
         ("01/02/03", "day or month could come first"),
+        ("1H 30M ago", "min or months"),
+        ("30M AGO", "min or months"),
         ("03.04.2024 12:00", "day or month could come first"),
         ("01-02-2024", "day or month could come first"),
         ("14/11/2023", "YYYY-MM-DD"),
@@ -204,6 +206,7 @@ fn an_unclear_time_gets_its_cause() {
         ("2023-10-29 02:30", "is ambiguous"),
         ("2023-03-26 02:30", "does not exist"),
         ("2023-02-30", "does not exist"),
+        ("31 Nov 2023 10:00 +0100", "does not exist"),
     ] {
         let output = ours(
             journal.path(),

@@ -81,7 +81,9 @@ impl Options {
         } else if position.pager_end {
             position.lines.get_or_insert(Lines::Last(PAGER_END_LINES));
         }
-        if (position.follow || position.pager_end) && !query.source.merge {
+        // After a cursor, keeping to the last boot would pass over the end of the one before.
+        if (position.follow || position.pager_end) && !query.source.merge && position.cursors() == 0
+        {
             query.matches.boot.get_or_insert(Choice::LAST);
         }
     }

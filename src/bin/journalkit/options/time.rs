@@ -71,8 +71,19 @@ pub fn now() -> u64 {
         .map_or(0, |age| age.as_micros() as u64)
 }
 
+/// `M` is months, but among other capitals it is more likely meant as minutes.
+fn check_months(text: &str) -> Result<(), &'static str> {
+    let words = || text.split(|c: char| !c.is_alphabetic());
+    let has_capital = |word: &str| word != "M" && word.contains(char::is_uppercase);
+    if words().any(|word| word == "M") && words().any(has_capital) {
+        return Err("M is ambiguous among capitals: write min or months");
+    }
+    Ok(())
+}
+
 /// A time span, in microseconds.
 pub fn span(text: &str) -> Result<u64, &'static str> {
+    check_months(text)?;
     let finite = || quantity(text, &UNITS, SECOND);
     let span = (text.trim_ascii() == "infinity")
         .then_some(u64::MAX)
@@ -107,6 +118,7 @@ pub fn span_text(mut span: u64, decimals: u32) -> String {
 /// A point in time, in microseconds since the epoch.
 pub fn timestamp(text: &str) -> Result<u64, String> {
     let text = text.trim_ascii();
+    check_months(text)?;
     let before = |word| {
         let (rest, last) = text.rsplit_once(' ')?;
         last.eq_ignore_ascii_case(word).then_some(rest)
@@ -252,17 +264,16 @@ fn civil(text: &str, zone: Zone) -> Result<u64, String> {
     let time = u64::try_from(i128::from(seconds) - i128::from(east)).or(Err(OUT_OF_RANGE))?
         * SECOND
         + micros;
-    if is_summer < 0 {
-        warn_if_unclear(text, parts, time);
+    if utc || is_summer < 0 {
+        warn_if_unclear(text, parts, (seconds, utc), time);
     }
     Ok(time)
 }
 
 /// A local time can come twice, and `02-30` never. journalctl's reading stands, but not silently.
-fn warn_if_unclear(text: &str, parts: libc::tm, time: u64) {
+fn warn_if_unclear(text: &str, parts: libc::tm, (seconds, utc): (libc::time_t, bool), time: u64) {
     let on_the_wall = |parts: libc::tm| (parts.tm_mday, parts.tm_hour, parts.tm_min);
-    let fits = |seconds| on_the_wall(break_down(seconds, false)) == on_the_wall(parts);
-    let seconds = (time / SECOND) as libc::time_t;
+    let fits = |seconds| on_the_wall(break_down(seconds, utc)) == on_the_wall(parts);
     let cause = if [-3600, -1800, 1800, 3600]
         .iter()
         .any(|shift| fits(seconds + shift))

@@ -35,7 +35,7 @@ impl MatchArgs {
             ("--user-unit ", &self.user_unit),
             ("-t ", &self.identifier),
         ];
-        let mut words = vec!["matches".to_owned()];
+        let mut words = Vec::new();
         for (option, values) in typed {
             words.extend(
                 values
@@ -60,6 +60,11 @@ impl MatchArgs {
             }
         }
         words.extend(self.last_invocation.then(|| "-I".into()));
+        // Order matters only around a `+`.
+        if !self.terms.iter().any(|term| term == "+") {
+            words.sort();
+        }
+        words.insert(0, "matches".into());
         words.join(" ")
     }
 
