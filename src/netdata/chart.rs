@@ -124,7 +124,7 @@ impl<'a> Described<'a> {
         let events = counts.clone().flatten().sum();
         let name = |value| presentation.show(field, value, Place::Label);
         Self {
-            ids: values.clone().map(String::from_utf8_lossy).collect(),
+            ids: values.clone().map(super::facets::id_of).collect(),
             names: values.map(name).collect(),
             is_queried: counts.clone().map(|it| !it.is_empty()).collect(),
             each: counts

@@ -130,7 +130,7 @@ impl Request {
             if field == SOURCES {
                 sources = Sources::named(&values);
             } else if !values.is_empty() {
-                let raw = |value| names::raw_value(field, value).into_bytes();
+                let raw = |value| super::facets::value_of(names::raw_value(field, value));
                 filters.insert(field.clone(), values.into_iter().map(raw).collect());
             }
         }

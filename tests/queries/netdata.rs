@@ -136,6 +136,26 @@ fn a_facets_own_filter_is_left_out_only_beside_another() {
 }
 
 #[test]
+fn values_that_are_not_text_can_be_told_apart_and_selected() {
+    let directory = tempfile::tempdir().unwrap();
+    let values: [&[u8]; 4] = [b"caf\xe9", b"caf\xe8", b"caf\xe8", "\u{fffd}41".as_bytes()];
+    let records = (0..)
+        .zip(values)
+        .map(|(index, value)| Record::numbered(index).with("N", value));
+    Format::TINY.write(&directory.path().join("system.journal"), records);
+    let all = ask(directory.path(), json!({"facets": ["N"]}));
+    let listed = all["facets"][0]["options"].as_array().unwrap();
+    assert_eq!(listed.len(), 3);
+    for option in listed {
+        let selected = ask(
+            directory.path(),
+            json!({"selections": {"N": [option["id"]]}}),
+        );
+        assert_eq!(selected["items"]["matched"], option["count"], "{option}");
+    }
+}
+
+#[test]
 fn a_tail_gives_what_is_new_and_then_304() {
     let directory = numbered(10);
     let first = ask(directory.path(), json!({}));
