@@ -259,7 +259,7 @@ fn beside_writer(directory: &Path, command: impl FnOnce(&Path) -> Command) -> Re
         .path()
         .join("live.journal")
         .metadata()
-        .map_or(true, |file| file.len() == 0)
+        .map_or(true, |file| file.len() < 1 << 20)
     {
         ensure!(writer.try_wait()?.is_none(), "the writer has ended");
         std::thread::yield_now();

@@ -72,11 +72,15 @@ impl Journal {
         self.item_size = if file.is_compact { 4 } else { 16 };
         let size = word(self.entry, SIZE) as usize;
         self.items = self.entry.wrapping_add(64)..self.entry.wrapping_add(size);
-        prefetch(
-            self.entry
-                .wrapping_offset(if self.is_backward { -3200 } else { 2560 }),
-            10,
-        );
+        match self.walk.later_match() {
+            // An entry's new values lie just before it.
+            Some(later) => prefetch(later.wrapping_sub(320), 8),
+            None => prefetch(
+                self.entry
+                    .wrapping_offset(if self.is_backward { -3200 } else { 2560 }),
+                10,
+            ),
+        }
     }
 
     #[inline(always)]
@@ -157,9 +161,9 @@ pub extern "C" fn sd_journal_seek_realtime_usec(journal: &mut Journal, time: u64
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn sd_journal_wait(journal: &mut Journal, _timeout: u64) -> c_int {
+pub extern "C" fn sd_journal_wait(journal: &mut Journal, timeout: u64) -> c_int {
     match &journal.live {
-        Some(live) => live.wait(),
+        Some(live) => live.wait(std::time::Duration::from_micros(timeout)),
         None => journal.live = Live::watch(&journal.directory).ok(),
     }
     journal.live.is_some().into()

@@ -3,7 +3,9 @@
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::path::Path;
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 
 use crate::file::{File, word};
@@ -19,7 +21,7 @@ pub struct Live {
 
 impl Live {
     pub fn watch(directory: &Path) -> std::io::Result<Self> {
-        let inotify = inotify::init(CreateFlags::empty())?;
+        let inotify = inotify::init(CreateFlags::NONBLOCK)?;
         inotify::add_watch(&inotify, directory, WatchFlags::MODIFY)?;
         let file = File::open(&directory.join("live.journal"))?;
         Ok(Self {
@@ -29,8 +31,12 @@ impl Live {
         })
     }
 
-    /// Blocks until the directory is written to.
-    pub fn wait(&self) {
+    /// Blocks until the directory is written to, or `timeout` is over.
+    pub fn wait(&self, timeout: Duration) {
+        let _ = poll(
+            &mut [PollFd::new(&self.inotify, PollFlags::IN)],
+            timeout.try_into().ok().as_ref(),
+        );
         let buffer = &mut [MaybeUninit::uninit(); 4096];
         let _ = inotify::Reader::new(&self.inotify, buffer).next();
     }

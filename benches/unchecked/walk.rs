@@ -88,6 +88,12 @@ impl Walk {
         (self.target, self.place.left) = (Some(time), 0);
     }
 
+    /// Under matches, an entry of the same file that comes soon.
+    #[inline(always)]
+    pub fn later_match(&self) -> Option<*const u8> {
+        (!self.matches.is_empty() && self.place.left > 2).then(|| self.place.entry(2))
+    }
+
     /// The next entry. The direction is that of the first step after a seek.
     #[inline(always)]
     pub fn step(&mut self, is_backward: bool) -> Option<*const u8> {

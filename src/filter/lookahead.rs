@@ -30,6 +30,14 @@ impl Lookahead {
         (self.taken, self.filled) = (0, 0);
     }
 
+    /// The answer that comes `distance` after the latest one, if it is in hand.
+    #[inline]
+    pub fn later(&self, distance: usize) -> Option<u64> {
+        self.ordinals[..self.filled]
+            .get(self.taken + distance)
+            .copied()
+    }
+
     #[inline]
     pub fn seek(
         &mut self,

@@ -73,9 +73,7 @@ impl Reader {
                 self.loan = crate::file::Loan::of(cursor.file.arena());
             }
             // Whoever reads this entry's payloads will probably read those of the next ones.
-            cursor
-                .file
-                .prefetch_rows(self.entry.offset, cursor.direction);
+            cursor.prefetch_payloads(self.entry.offset);
         }
         Ok((&mut self.row, &cursor.file))
     }

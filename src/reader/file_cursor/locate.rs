@@ -259,6 +259,12 @@ impl FileCursor {
     /// Goes forwards, to just past the first `count` entries.
     pub(in crate::reader) fn skip_entries(&mut self, count: u64) -> Result<()> {
         self.restart(Direction::Forward);
+        if !self.file.may_grow() && count >= self.file.header().n_entries {
+            // Nothing can follow, so the file need not be read.
+            self.from = END;
+            self.entries.finish();
+            return Ok(());
+        }
         let last = self.despite_damage(|cursor| {
             // Counted from the end, since a repaired list lacks entries that `count` includes.
             let appended = cursor.file.header().n_entries.saturating_sub(count);

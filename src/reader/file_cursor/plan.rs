@@ -71,6 +71,18 @@ impl FileCursor {
         }
     }
 
+    /// Starts to load the payloads of an entry that comes soon after the one at `offset`.
+    #[inline(always)]
+    pub fn prefetch_payloads(&self, offset: u64) {
+        const DISTANCE: usize = 3;
+        let matcher = self.plan.as_ref().and_then(|plan| plan.matcher.as_ref());
+        match matcher.map(|matcher| matcher.later(DISTANCE)) {
+            None => self.file.prefetch_rows(offset, self.direction),
+            Some(Some(ordinal)) => self.file.prefetch_row(self.direction.ordinal(ordinal)),
+            Some(None) => {}
+        }
+    }
+
     /// Whether `entry` is selected, judged by the entry alone.
     pub fn selects(&mut self, entry: &EntryObject) -> Result<bool> {
         self.passes(entry, false)

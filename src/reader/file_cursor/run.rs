@@ -49,9 +49,12 @@ impl FileCursor {
         Some(entry)
     }
 
+    /// Whether a run is worth making. A follower mostly has one entry to read, or none.
     #[inline(always)]
     pub(super) fn may_run(&self) -> bool {
-        self.selection.is_none() && self.entries.is_just_before(self.from)
+        self.selection.is_none()
+            && self.entries.is_just_before(self.from)
+            && self.entries.remaining_from(self.from) > 1
     }
 
     /// Reads ahead for as long as the entries are the usual case: no damage, and neither end of the

@@ -78,15 +78,22 @@ impl LateArrivals {
             return true;
         }
         self.watermarks.entry(entry.boot_id).or_insert_with(|| {
-            let marks = (0..merge.cursors.len()).filter_map(|slot| merge.mark(slot).ok());
-            let lasts = marks
-                .chain(self.departed.iter().copied())
-                .map(|mark| mark.last);
+            let lasts = (0..merge.cursors.len()).filter_map(|slot| last_passed(merge, slot));
             lasts
+                .chain(self.departed.iter().map(|mark| mark.last))
                 .filter(|last| last.boot_id == entry.boot_id)
                 .fold(entry.monotonic, |latest, last| latest.max(last.monotonic))
         });
         false
+    }
+}
+
+/// The boot and times of the last entry that `slot` has passed.
+fn last_passed(merge: &mut Merge, slot: usize) -> Option<Stamp> {
+    // Most files are passed whole, and their headers say how they end.
+    match merge.is_exhausted(slot) {
+        true => Some(Stamp::of(&merge.cursors[slot].tail().ok()??)),
+        false => Some(merge.mark(slot).ok()?.last),
     }
 }
 

@@ -86,6 +86,15 @@ pub fn rewind(reader: &mut Reader, direction: Direction) {
     }
 }
 
+/// Steps to the selected entry that a walk in `direction` meets first, and gives its time.
+fn enter(reader: &mut Reader, direction: Direction) -> Result<Option<u64>> {
+    rewind(reader, direction);
+    Ok(reader
+        .step(direction)?
+        .then(|| reader.get_realtime_usec())
+        .transpose()?)
+}
+
 impl Runs {
     pub fn noun(&self) -> &'static str {
         match self {
@@ -114,16 +123,6 @@ impl Runs {
         Ok(INVOCATION_FIELDS.iter().find_map(id))
     }
 
-    /// Steps to the entry of run `id` that a walk in `direction` meets first, and gives its time.
-    fn enter(&self, reader: &mut Reader, id: Id128, direction: Direction) -> Result<Option<u64>> {
-        self.select(reader, Some(id))?;
-        rewind(reader, direction);
-        Ok(reader
-            .step(direction)?
-            .then(|| reader.get_realtime_usec())
-            .transpose()?)
-    }
-
     /// Up to `limit` runs, each the first to turn up beyond the far end of the one before. That is
     /// how journalctl numbers them, though it passes over runs that lie within another.
     fn walk(
@@ -144,8 +143,9 @@ impl Runs {
                 continue;
             };
             let place = reader.get_cursor()?;
-            if let Some(near) = self.enter(reader, id, direction)?
-                && let Some(far) = self.enter(reader, id, direction.reversed())?
+            self.select(reader, Some(id))?;
+            if let Some(near) = enter(reader, direction)?
+                && let Some(far) = enter(reader, direction.reversed())?
             {
                 if !seen.insert(id) {
                     break;
@@ -191,10 +191,13 @@ impl Runs {
         let distance = offset.unsigned_abs() as usize + usize::from(from.is_none() && offset <= 0);
         let runs = match from {
             None => Some(self.list(reader, direction, distance)?),
-            Some(id) => match self.enter(reader, id, direction.reversed())? {
-                Some(_) => Some(self.walk(reader, from, direction, distance)?),
-                None => None,
-            },
+            Some(_) => {
+                self.select(reader, from)?;
+                match enter(reader, direction.reversed())? {
+                    Some(_) => Some(self.walk(reader, from, direction, distance)?),
+                    None => None,
+                }
+            }
         };
         let found = runs.filter(|runs| runs.len() == distance);
         found
