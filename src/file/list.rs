@@ -151,9 +151,9 @@ impl EntryList {
         let put = |(offset, link): (&mut u64, u64)| *offset = link;
         let offsets = offsets.iter_mut();
         match direction {
-            Direction::Forward => offsets.zip(arena.links(slot..end, size)).for_each(put),
+            Direction::Forward => offsets.zip(arena.slots(slot..end)).for_each(put),
             Direction::Backward => offsets
-                .zip(arena.links(hot.slots..slot + size, size).rev())
+                .zip(arena.slots(hot.slots..slot + size).rev())
                 .for_each(put),
         }
     }

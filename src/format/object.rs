@@ -207,18 +207,13 @@ impl<'a> Arena<'a> {
         .unwrap_or(0)
     }
 
-    /// The offsets held by the items or slots, of `size` bytes each, at `positions`; none past the end
-    /// of the file.
+    /// The offsets held by the array slots at `positions`; none past the end of the file.
     #[inline(always)]
-    pub fn links(
-        self,
-        positions: Range<usize>,
-        size: usize,
-    ) -> impl DoubleEndedIterator<Item = u64> + ExactSizeIterator {
+    pub fn slots(self, positions: Range<usize>) -> impl DoubleEndedIterator<Item = u64> {
         let bytes = self.bytes.get(positions).unwrap_or_default();
         bytes
-            .chunks_exact(size)
-            .map(move |link| self.layout.link_in(link))
+            .chunks_exact(self.layout.slot_size())
+            .map(move |slot| self.layout.link_in(slot))
     }
 
     #[inline(always)]

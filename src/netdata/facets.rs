@@ -43,7 +43,7 @@ pub(super) fn id_of(value: &[u8]) -> Cow<'_, str> {
 }
 
 /// The value that [`id_of`] gives `id` for.
-pub(super) fn value_of(id: String) -> Vec<u8> {
+pub(super) fn value_of_id(id: String) -> Vec<u8> {
     let bytes = id
         .strip_prefix(REPLACEMENT_CHARACTER)
         .and_then(|hex| const_hex::decode(hex).ok());

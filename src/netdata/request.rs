@@ -130,7 +130,7 @@ impl Request {
             if field == SOURCES {
                 sources = Sources::named(&values);
             } else if !values.is_empty() {
-                let raw = |value| super::facets::value_of(names::raw_value(field, value));
+                let raw = |value| super::facets::value_of_id(names::raw_value(field, value));
                 filters.insert(field.clone(), values.into_iter().map(raw).collect());
             }
         }

@@ -51,19 +51,17 @@ impl Reader {
         cursor.check_seekable()?;
         let own = self.position.repeats.or_else(|| self.get_cursor().ok());
         if self.late.is_following() && own == Some(*cursor) {
-            self.leave_entry();
-            self.position.repeats = Some(*cursor);
+            self.put_back(*cursor);
         } else {
             self.seek(Anchor::Target(*cursor));
         }
         Ok(())
     }
 
-    /// Leaves the current entry, and has the next step give it again.
-    pub(crate) fn put_back(&mut self) -> Result<()> {
-        self.position.repeats = Some(self.get_cursor()?);
+    /// Leaves the reader's entry, whose cursor is `own`, and has the next step give it again.
+    pub(crate) fn put_back(&mut self, own: Cursor) {
         self.leave_entry();
-        Ok(())
+        self.position.repeats = Some(own);
     }
 
     /// Selects the first entry at or beyond `cursor` along `direction`. False if there is none.
